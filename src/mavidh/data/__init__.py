@@ -1,0 +1,1 @@
+"""Cohorts, mask sets, splits and the checks that they pass before training."""

@@ -1,0 +1,1 @@
+"""From a file's bytes to the grey image that a network sees."""

@@ -1,0 +1,1 @@
+"""The MLflow model, and finding one by its URI."""

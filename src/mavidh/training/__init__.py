@@ -1,0 +1,1 @@
+"""Segmenters, extractors and scorers, and their export to ONNX."""
