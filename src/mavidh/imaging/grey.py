@@ -1,0 +1,64 @@
+"""From decoded values of any depth and colour to one square of grey levels."""
+
+import cv2
+import numpy as np
+
+from mavidh.errors import Refusal
+
+MAX_MISSING_SHARE = 0.5
+SURVEY_SIDE = 128
+MARKER_WIDTH = 7  # in pixels of the survey: about 5% of the picture
+BLACK_PERCENTILE, WHITE_PERCENTILE = 0.2, 99.8
+
+
+def to_finite(pixels: np.ndarray) -> np.ndarray:
+    """Give float32 values, or whole numbers that fit them. NaN becomes black; infinities, black or white."""
+    if pixels.dtype.kind != "f" and pixels.dtype.itemsize <= 2:
+        return pixels
+    finite = np.isfinite(pixels)
+    if finite.mean() <= 1 - MAX_MISSING_SHARE:
+        raise Refusal("most of the picture's values are NaN or infinite")
+    values = pixels if finite.all() else pixels[finite]
+    low, high = values.min(), values.max()
+    if values is not pixels:
+        pixels = np.nan_to_num(pixels, nan=low, neginf=low, posinf=high)
+    # Scaled so that no later sum overflows float32, and no tiny value vanishes in it.
+    peak = np.float64(max(abs(float(low)), abs(float(high))) or 1)
+    return np.divide(pixels, peak, out=np.empty(pixels.shape, np.float32), casting="unsafe")
+
+
+def drop_alpha(pixels: np.ndarray) -> np.ndarray:
+    """Give grey (2-D) or RGB values, with transparent parts black as on a viewing screen."""
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.shape[2] in (2, 4):
+        pixels, alpha = pixels[..., :-1], pixels[..., -1:]
+        if alpha.min() < alpha.max() and alpha.max() > 0:
+            pixels = pixels * (alpha.clip(0).astype(np.float32) / np.float32(alpha.max()))
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels
+
+
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    if pixels.ndim == 2:
+        return pixels.astype(np.float32, copy=False)
+    red, green, blue = (pixels[..., channel] for channel in range(3))
+    if np.array_equal(red, green) and np.array_equal(green, blue):
+        return green.astype(np.float32)
+    return np.float32(0.299) * red + np.float32(0.587) * green + np.float32(0.114) * blue
+
+
+def squash(grey: np.ndarray, size: int) -> np.ndarray:
+    """Average over areas to shrink. Enlarging is linear, because areas would enlarge into blocks."""
+    height, width = grey.shape
+    shrunk = cv2.resize(grey, (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
+    return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_LINEAR)
+
+
+def find_black_and_white(survey: np.ndarray) -> tuple[float, float]:
+    """The range of the anatomy. An opening first removes lettering, markers and hot pixels."""
+    unmarked = cv2.morphologyEx(survey, cv2.MORPH_OPEN, np.ones((MARKER_WIDTH, MARKER_WIDTH), np.uint8))
+    return float(np.percentile(survey, BLACK_PERCENTILE)), float(np.percentile(unmarked, WHITE_PERCENTILE))
+
+
+def stretch(grey: np.ndarray, black: float, white: float) -> np.ndarray:
+    return np.rint((grey.clip(black, white) - black) / (white - black) * 255).astype(np.uint8)
