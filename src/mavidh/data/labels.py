@@ -1,0 +1,24 @@
+"""Label sets. Each gives 1, 0 or NaN for every film; a film with NaN is left out of fitting."""
+
+import pandas as pd
+
+from mavidh.data.cohort import RATINGS
+from mavidh.errors import MavidhError
+
+
+def given(films: pd.DataFrame) -> pd.Series:
+    """The cohort's own label. For Cohen it is the paper's: 'future icu' against 'not icu'."""
+    return films["label"].astype(float)
+
+
+def icu_outcome(films: pd.DataFrame) -> pd.Series:
+    """Whether the patient was ever in intensive care, before the film or after it."""
+    return films["went_icu"].astype(float).rename("label")
+
+
+def rated_severe(films: pd.DataFrame, *, brixia_at_least: float) -> pd.Series:
+    """Whether the reference rater's Brixia total reaches `brixia_at_least`."""
+    if not 0 < brixia_at_least <= RATINGS["brixia"]:
+        raise MavidhError(f"brixia_at_least must be above 0 and at most 18, not {brixia_at_least}.")
+    total = films["brixia"]
+    return total.ge(brixia_at_least).astype(float).where(total.notna()).rename("label")
