@@ -19,7 +19,7 @@ _PAPER_LISTS = ("hanno_icu_selected_preproc_last.txt", "hanno_non_icu_selected_p
 
 
 def load_hannover(data_dir: str | Path) -> Cohort:
-    """`label` is 1 for every film of a patient with an ICU admission. `day` counts from hospital admission."""
+    """`label` is 1 for every film of a patient with an ICU admission. `day` counts from admission."""
     path = public_path(data_dir, "hannover/data.csv")
     table = read_table(path, required=_COLUMNS)
     table = table.loc[table["projection"].map(is_frontal_view)]

@@ -15,7 +15,7 @@ from mavidh.errors import MavidhError
 __all__ = ["NLM_STEPS", "MaskSet", "load_folder", "load_nlm", "load_v7", "read_mask"]
 
 NLM_STEPS = """\
-Montgomery, Shenzhen and JSRT may not be redistributed, so fetch them yourself (only the NLM mask set uses them):
+Montgomery, Shenzhen and JSRT must be fetched by hand. Only the NLM mask set needs them.
   1. Montgomery: from the US National Library of Medicine's tuberculosis chest X-ray data sets, put
      CXR_png/ and ManualMask/ in {data_dir}/montgomery/.
   2. Shenzhen: from the same place, put CXR_png/ in {data_dir}/shenzhen/, and Stirenko et al.'s lung masks
@@ -95,9 +95,10 @@ def load_folder(
     patients: str | Path | None = None,
     includes_heart: bool | None = None,
 ) -> MaskSet:
-    """A user's images and masks, paired by name.
+    """A user's images and masks, paired by name. An image without a mask is left out.
 
-    `patients` is a CSV with the columns file and patient. Without it each film is a patient of its own.
+    `patients` is a CSV with the columns file and patient. Without it each film is a patient of its own,
+    until `prepare_data` finds it in the training cohort.
     """
     images, masks = (Path(folder).expanduser().resolve() for folder in (images, masks))
     for folder in (images, masks):
@@ -111,7 +112,6 @@ def load_folder(
         raise MavidhError(f"No image in {images} has a mask of the same name in {masks}.")
 
     faults = [
-        *((path, images, "the image has no mask") for path, found in pairing.masks_of.items() if not found),
         *((path, images, _ONE_LUNG) for path in pairing.one_lung_only),
         *((path, masks, "the mask's name fits no image, or more than one") for path in pairing.orphans),
     ]

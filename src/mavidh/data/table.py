@@ -1,5 +1,6 @@
 """A user's own cohort, from a CSV with one row a film."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def load_table(
 
     A cell that cannot be read becomes unknown and is kept in `Cohort.problems`, for the checks to list.
     """
-    path = Path(csv).expanduser().absolute()
+    path = Path(csv).expanduser().resolve()
     mapped = {column_key(ours): str(theirs) for ours, theirs in (columns or {}).items()}
     if unknown := [ours for ours in mapped if ours not in _KNOWN and not ours.startswith(_PREFIXES)]:
         raise MavidhError(
@@ -65,4 +66,4 @@ def load_table(
 
 def _locate(written: str, folder: Path) -> str:
     # Tables made on Windows separate folders with backslashes.
-    return str(folder / written.replace("\\", "/")) if written else ""
+    return os.path.normpath(folder / written.replace("\\", "/")) if written else ""

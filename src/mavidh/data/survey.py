@@ -1,0 +1,60 @@
+"""One look at each file, shared by the checks, the leak search and the digests."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from mavidh.data.fingerprints import FILM_SIZE, Fingerprint, take_fingerprint
+from mavidh.errors import Refusal
+from mavidh.imaging.reader import read_film
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """A file that cannot be read has a `refusal` and nothing else."""
+
+    digest: str = ""
+    shape: tuple[int, int] = (0, 0)
+    fingerprint: Fingerprint | None = None
+    refusal: str = ""
+
+
+class Survey:
+    """Remembers every file that it has inspected, so that none is decoded twice."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, Inspection] = {}
+
+    def inspect(self, files: Iterable[str]) -> list[Inspection]:
+        files = list(files)
+        new = [file for file in dict.fromkeys(files) if file not in self._seen]
+        self._seen.update(zip(new, decode_all(_inspect, new, "Checking films"), strict=True))
+        return [self._seen[file] for file in files]
+
+
+def decode_all(decode: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
+    """Decoders release the interpreter lock, so threads help; a few, as each may hold a large film."""
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        results = pool.map(decode, items)
+        return list(tqdm(results, desc=title, total=len(items), delay=1, leave=False, disable=None))
+
+
+def _inspect(file: str) -> Inspection:
+    if not file:
+        return Inspection(refusal="the row names no file")
+    try:
+        film = read_film(file, size=FILM_SIZE)
+    except Refusal as refusal:
+        return Inspection(refusal=str(refusal))
+    with Path(file).open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    return Inspection(digest, film.shape, take_fingerprint(film))
