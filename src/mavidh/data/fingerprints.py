@@ -13,64 +13,119 @@ import numpy as np
 from mavidh.imaging.reader import Film
 
 #: Fine detail that correlates this well is one picture. docs/data.md has the measured margins.
-SAME_PICTURE = 0.62
+SAME_PICTURE = 0.7
 
 #: The size to read a film at, so that its central square still fills a thumbnail.
 FILM_SIZE = 192
 
 _THUMBNAIL = 128
 _MARGIN = 8  # frames and captions lie here
-_LOOK_ALIKE = 0.5
+_LOOK_ALIKE = 0.6
 _TILE = 16
 _CANDIDATES = 3  # look-alikes of one film that may fail before the search for it ends
-_BLOCK = 256  # films in one matrix product
+_BLOCK = 16  # originals in one matrix product, which bounds its memory
+_EDGES = 32
+_STRIDE, _MOST_STEPS = 0.04, 8  # between windows, as a share of the picture
 _ALIGNMENT_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-3)
+
+
+#: Left, top, width and height, as shares of the picture.
+Window = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
-    """Two views of a picture: all of it, and its central square, which is what many copies keep."""
+    """`edges` has a row for the whole picture and one for its central square."""
 
-    thumbnails: np.ndarray
+    pixels: np.ndarray
+    shape: tuple[int, int]
     edges: np.ndarray
 
 
 def take_fingerprint(film: Film) -> Fingerprint:
-    side = film.pixels.shape[0]
-    top, left = (side * (1 - min(film.shape) / length) / 2 for length in film.shape)
-    square = film.pixels[round(top) : side - round(top), round(left) : side - round(left)]
-    views = [film.pixels, square if square.size else film.pixels]
-    thumbnails = np.stack([cv2.equalizeHist(_resize(view, _THUMBNAIL)) for view in views])
-    edges = [_unit(_resize(_inner(_coarse(thumbnail)), 32)) for thumbnail in thumbnails]
-    return Fingerprint(thumbnails, np.stack(edges))
+    pixels = cv2.equalizeHist(film.pixels)
+    return Fingerprint(pixels, film.shape, _edges(pixels, _windows(film.shape)[:2]))
 
 
 def match_pictures(
     films: Sequence[Fingerprint], others: Sequence[Fingerprint] | None = None
-) -> Iterator[tuple[int, int, float]]:
+) -> list[tuple[int, int, float]]:
     """(position in `films`, position in `others`, similarity) of each pair that is one picture.
 
     Without `others`, the pairs inside `films`, each once and with the later film first.
     """
-    within = others is None
-    others = films if others is None else others
-    if not films or not others:
+    if others is None:
+        found = [(max(one, two), min(one, two), score) for one, two, score in _find_copies(films, films)]
+    else:  # either side may hold the trimmed copy
+        found = [*_find_copies(films, others)]
+        found += [(film, other, score) for other, film, score in _find_copies(others, films)]
+    best = {(film, other): score for film, other, score in sorted(found)}
+    return [(film, other, score) for (film, other), score in best.items()]
+
+
+def _find_copies(
+    originals: Sequence[Fingerprint], copies: Sequence[Fingerprint]
+) -> Iterator[tuple[int, int, float]]:
+    """Each copy that shows all of an original, or one of its `_windows`."""
+    if not copies:
         return
-    other_edges = np.concatenate([other.edges for other in others])
-    for start in range(0, len(films), _BLOCK):
-        block = np.concatenate([film.edges for film in films[start : start + _BLOCK]])
-        products = (block @ other_edges.T).reshape(-1, 2, len(others), 2)
-        for position, by_view in enumerate(products, start):
-            likeness = by_view.max(axis=(0, 2))[: position if within else None]
+    copy_edges = np.concatenate([copy.edges for copy in copies])
+    for start in range(0, len(originals), _BLOCK):
+        block = originals[start : start + _BLOCK]
+        windows = [_windows(original.shape) for original in block]
+        edges = np.concatenate([_edges(film.pixels, cut) for film, cut in zip(block, windows, strict=True)])
+        products = np.split(edges @ copy_edges.T, np.cumsum([len(cut) for cut in windows])[:-1])
+        for offset, original in enumerate(block):
+            by_window = products[offset].reshape(-1, len(copies), 2)
+            likeness = by_window.max(axis=0).max(axis=1)
+            if originals is copies:
+                likeness[start + offset] = 0
             alike = np.flatnonzero(likeness >= _LOOK_ALIKE)
             misses = 0
-            for other in alike[np.argsort(-likeness[alike], kind="stable")]:
-                view, other_view = divmod(int(by_view[:, other].argmax()), 2)
-                score = similarity(films[position].thumbnails[view], others[other].thumbnails[other_view])
+            for position in alike[np.argsort(-likeness[alike], kind="stable")].tolist():
+                copy = copies[position]
+                window, copy_window = divmod(int(by_window[:, position].argmax()), 2)
+                score = similarity(
+                    _cut(original.pixels, windows[offset][window], _THUMBNAIL),
+                    _cut(copy.pixels, _windows(copy.shape)[copy_window], _THUMBNAIL),
+                )
                 if score >= SAME_PICTURE:
-                    yield position, int(other), score
+                    yield start + offset, position, score
                 elif (misses := misses + 1) == _CANDIDATES:
                     break
+
+
+def _windows(shape: tuple[int, int]) -> list[Window]:
+    """The whole picture and its central square, then the other parts that a trimmed copy may keep."""
+    height, width = (min(shape) / length for length in shape)
+    windows = [(0.0, 0.0, 1.0, 1.0), ((1 - width) / 2, (1 - height) / 2, width, height)]
+    for across, down in ((width, height), (0.94 * width, 0.94 * height), (0.9, 0.9)):
+        windows += [(left, top, across, down) for left in _offsets(across) for top in _offsets(down)]
+    return windows
+
+
+def _offsets(share: float) -> list[float]:
+    steps = min(round((1 - share) / _STRIDE), _MOST_STEPS)
+    return [(1 - share) * step / steps for step in range(steps + 1)] if steps else [(1 - share) / 2]
+
+
+def _edges(pixels: np.ndarray, windows: list[Window]) -> np.ndarray:
+    # Filtered once, at the thumbnail's size, so that a window can be cut to within half a coarse pixel.
+    band = _band(_resize(pixels, _THUMBNAIL), 2.0, 4.5, 6.0)
+    inner = _MARGIN * _EDGES // _THUMBNAIL
+    cuts = [_cut(band, window, _EDGES, cv2.INTER_LINEAR)[inner:-inner, inner:-inner] for window in windows]
+    rows = np.stack(cuts).reshape(len(windows), -1)
+    rows -= rows.mean(axis=1, keepdims=True)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
+
+
+def _cut(pixels: np.ndarray, window: Window, side: int, interpolation: int = cv2.INTER_AREA) -> np.ndarray:
+    left, top, width, height = (share * len(pixels) for share in window)
+    rows, columns = (
+        slice(min(round(first), len(pixels) - 1), max(round(first + length), round(first) + 1))
+        for first, length in ((top, height), (left, width))
+    )
+    return cv2.resize(pixels[rows, columns], (side, side), interpolation=interpolation)
 
 
 def similarity(thumbnail: np.ndarray, other: np.ndarray) -> float:
@@ -123,14 +178,8 @@ def _band(pixels: np.ndarray, finest: float, coarsest: float, reach: float) -> n
 
 
 def _inner(pixels: np.ndarray) -> np.ndarray:
-    margin = _MARGIN * len(pixels) // _THUMBNAIL
-    return pixels[margin:-margin, margin:-margin]
+    return pixels[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
 
 def _resize(pixels: np.ndarray, side: int) -> np.ndarray:
     return cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
-
-
-def _unit(pixels: np.ndarray) -> np.ndarray:
-    centred = pixels.ravel() - pixels.mean()
-    return centred / max(float(np.linalg.norm(centred)), 1e-6)

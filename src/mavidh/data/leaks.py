@@ -62,7 +62,7 @@ def without_overlap(
     name: str = "training",
     survey: Survey | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """(kept, dropped). Built-in data loses every film of a patient who overlaps; a user's raises `LeakError`."""
+    """(kept, dropped). Built-in data loses all of an overlapping patient; a user's raises `LeakError`."""
     films = films.reset_index(drop=True)
     overlap = find_overlap(
         films,
