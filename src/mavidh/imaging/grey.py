@@ -7,8 +7,9 @@ from mavidh.errors import Refusal
 
 MAX_MISSING_SHARE = 0.5
 SURVEY_SIDE = 128
-MARKER_WIDTH = 7  # in pixels of the survey: about 5% of the picture
-BLACK_PERCENTILE, WHITE_PERCENTILE = 0.2, 99.8
+MARK_WIDTH = 9  # in pixels of the survey: 7% of the picture
+MARK_CONTRAST = 0.25  # as a share of the grey range
+BLACK_PERCENTILE, WHITE_PERCENTILE = 0.2, 99.6
 
 
 def to_finite(pixels: np.ndarray) -> np.ndarray:
@@ -55,9 +56,17 @@ def squash(grey: np.ndarray, size: int) -> np.ndarray:
 
 
 def find_black_and_white(survey: np.ndarray) -> tuple[float, float]:
-    """The range of the anatomy. An opening first removes lettering, markers and hot pixels."""
-    unmarked = cv2.morphologyEx(survey, cv2.MORPH_OPEN, np.ones((MARKER_WIDTH, MARKER_WIDTH), np.uint8))
-    return float(np.percentile(survey, BLACK_PERCENTILE)), float(np.percentile(unmarked, WHITE_PERCENTILE))
+    """The range of the anatomy, whatever lettering, markers and hot or dead pixels the film has."""
+    black = np.percentile(-_erase_bright_marks(-survey), BLACK_PERCENTILE)
+    return float(black), float(np.percentile(_erase_bright_marks(survey), WHITE_PERCENTILE))
+
+
+def _erase_bright_marks(survey: np.ndarray) -> np.ndarray:
+    """Erase only what is narrow and also stands out: an opening alone would take the ribs too."""
+    background = cv2.morphologyEx(survey, cv2.MORPH_OPEN, np.ones((MARK_WIDTH, MARK_WIDTH), np.uint8))
+    low, high = np.percentile(background, (2, 98))
+    marks = (survey - background > MARK_CONTRAST * (high - low)).astype(np.uint8)
+    return np.where(cv2.dilate(marks, np.ones((5, 5), np.uint8)), background, survey)
 
 
 def stretch(grey: np.ndarray, black: float, white: float) -> np.ndarray:

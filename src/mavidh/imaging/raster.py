@@ -39,8 +39,7 @@ def decode_raster(content: bytes, *, min_side: int) -> tuple[np.ndarray, tuple[i
         if image.format == "PNG" and content[PNG_BIT_DEPTH_OFFSET] == 16:
             pixels = _decode_deep(image, content)
         else:
-            image.draft(None, (min_side, min_side))
-            pixels = _to_array(image)
+            pixels = _to_array(_reduce(image, min_side))
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     swap, row_step, column_step = ORIENTATIONS.get(orientation, (False, 1, 1))
     if swap:
@@ -61,17 +60,26 @@ def _open(content: bytes) -> Image.Image:
         ) from None
 
 
+def _reduce(image: Image.Image, min_side: int) -> Image.Image:
+    """Have a JPEG decoded at a half, a quarter or an eighth of its size. Other formats stay as they are."""
+    draft = image.draft(None, (min_side, min_side))
+    if draft is None:
+        return image
+    # Where a side does not divide, the last pixel overhangs the picture and would shift all the others.
+    return image.resize(image.size, Image.Resampling.BICUBIC, box=draft[1])
+
+
 def _count_pages(image: Image.Image) -> int:
     """Previews do not count: cameras add one to a JPEG (as MPO), and scanners to a TIFF."""
     if image.format == "MPO":
         return 1
     if image.format != "TIFF":
         return getattr(image, "n_frames", 1)
-    later_pages = [
+    subfile_types = [
         page.getexif().get(ExifTags.Base.NewSubfileType, 0) for page in ImageSequence.Iterator(image)
     ]
     image.seek(0)
-    return 1 + sum(not subfile_type & 1 for subfile_type in later_pages[1:])
+    return 1 + sum(not subfile_type & 1 for subfile_type in subfile_types[1:])
 
 
 def _decode_tiff(image: Image.Image, content: bytes) -> np.ndarray:

@@ -19,6 +19,7 @@ from mavidh.imaging.grey import (
     to_grey,
 )
 from mavidh.imaging.limits import MAX_FILE_BYTES, check_file_size, check_shape
+from mavidh.imaging.plausibility import check_plausible
 from mavidh.imaging.raster import decode_raster
 
 # A JPEG is decoded at reduced scale, but no nearer to the wanted size than this: twice resampled is blurred.
@@ -45,11 +46,10 @@ def read_film(source: str | Path | bytes | np.ndarray, *, size: int = 512) -> Fi
         content = source if isinstance(source, bytes) else _read_file(Path(source))
         pixels, shape = _decode(content, min_side=round(JPEG_OVERSAMPLING * max(size, SURVEY_SIDE)))
     pixels = drop_alpha(to_finite(pixels))
-    square = squash(to_grey(pixels), size)
-    survey = squash(square if size >= SURVEY_SIDE else to_grey(pixels), SURVEY_SIDE)
-    black, white = find_black_and_white(survey)
-    if white <= black:
-        raise Refusal("the picture is blank: nearly all of it has one grey level")
+    grey = to_grey(pixels)
+    square = squash(grey, size)
+    black, white = find_black_and_white(squash(square if size >= SURVEY_SIDE else grey, SURVEY_SIDE))
+    check_plausible(pixels, black, white)
     return Film(stretch(square, black, white), (shape[0], shape[1]))
 
 

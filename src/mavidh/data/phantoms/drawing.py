@@ -113,7 +113,7 @@ def _opacities(
     size = len(x)
     exposure = 0.3 * y + 0.4 * (np.abs(x) - 0.4) + patient.uniform(-0.25, 0.25) * x
     exposure += 0.15 * _texture(patient, size, 7) + 0.08 * _texture(film, size, 12)
-    haze = _step(exposure + 1.15 * severity - 0.55, 0.3) * min(1, 6 * severity) * (0.55 + 0.4 * severity)
+    haze = _step(exposure + 0.9 * severity - 0.5, 0.33) * min(1, 6 * severity) * (0.55 + 0.4 * severity)
     return np.clip(haze * (1 + 0.12 * _texture(film, size, 36)), 0, 1)
 
 
