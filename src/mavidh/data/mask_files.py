@@ -34,6 +34,11 @@ def mask_bytes(masks: str) -> list[bytes]:
     return [_read_part(part) for part in json.loads(masks)]
 
 
+def mask_paths(masks: str) -> list[str]:
+    """The files on disk that a mask is read from."""
+    return [part for part in json.loads(masks) if not part.startswith(_V7_PREFIX)]
+
+
 def read_mask(masks: str, *, size: int) -> np.ndarray:
     """The lungs as booleans, squashed to `size` x `size` as `read_film` squashes the film."""
     return read_mask_and_shapes(masks, size=size)[0]
@@ -41,14 +46,14 @@ def read_mask(masks: str, *, size: int) -> np.ndarray:
 
 def read_mask_and_shapes(masks: str, *, size: int) -> tuple[np.ndarray, list[tuple[int, int]]]:
     """`read_mask`, and the height and width of each of its files."""
-    cover = np.zeros((size, size), dtype=np.uint8)
+    cover = np.zeros((size, size), dtype=int)
     shapes = []
     for part in json.loads(masks):
         levels = _decode(part)
         shapes.append((levels.shape[0], levels.shape[1]))
         lungs = _v7_lungs(levels) if part.startswith(_V7_PREFIX) else _lungs(levels)
         squashed = cv2.resize(lungs.astype(np.uint8) * 255, (size, size), interpolation=cv2.INTER_AREA)
-        cover = cv2.add(cover, squashed)
+        cover += squashed
     return cover > 127, shapes
 
 
