@@ -68,6 +68,13 @@ def test_a_frame_that_ends_early_is_refused():
         read_film(forms.encapsulated(STORED, frame[: len(frame) // 2] + b"\xff\xd9", uid.JPEGLosslessSV1))
 
 
+def test_a_frame_that_aborts_gdcm_is_refused():
+    frame = bytearray(lossless_frame())
+    frame[15] = 7  # the marker after the frame's header
+    with pytest.raises(Refusal, match="damaged"):
+        read_film(forms.encapsulated(STORED, bytes(frame), uid.JPEGLosslessSV1))
+
+
 def test_a_frame_larger_than_its_tags_is_not_decoded():
     frames = {uid.JPEGLosslessSV1: lossless_frame(), uid.JPEG2000: forms.raster(PICTURE, "JPEG2000")}
     for syntax, frame in frames.items():

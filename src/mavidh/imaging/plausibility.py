@@ -9,7 +9,7 @@ GRID_SIDE = 64
 MIN_RELATIVE_RANGE = 1e-5  # resizing leaves rounding errors in a constant picture
 MIN_MID_TONE_SHARE = 0.05
 MIN_NEIGHBOUR_CORRELATION = 0.3  # noise has 0, and real films over 0.6
-# Both are shares of the grey range. Photographs have stray colour of 0.08 and more; real films, under 0.01.
+# Both are shares of the grey range. Stray colour is about 0.1 or more in photographs, under 0.01 in films.
 MAX_TINT = 0.4
 MAX_STRAY_COLOUR = 0.06
 
