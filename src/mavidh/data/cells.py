@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,8 @@ _PROJECTIONS = {
 _NOT_FRONTAL = {"l", "ll", "rl", "lat", "lateral", "oblique", "axial", "coronal", "sagittal", "ct"}
 _RADIOGRAPHY = {"xray", "cr", "dx", "dr", "xr", "rx", "cxr", "radiograph", "radiography"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+# Thousands are certain when spaces or apostrophes group them, or when the other mark follows as the decimal.
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?:([ '])\d{3}(?:\1\d{3})*(?:[.,]\d+)?|(,)\d{3}\.\d+|(\.)\d{3},\d+)")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -97,7 +100,7 @@ class Cells:
         values = []
         for row, cell in self.text(column).items():
             try:
-                values.append(unknown if is_unknown(cell) else parse(cell.casefold()))
+                values.append(unknown if is_unknown(cell) else parse(normalize("NFKC", cell).casefold()))
             except ValueError as error:
                 self.complain(row, f"{column} is {cell!r}, {error}")
                 values.append(unknown)
@@ -116,6 +119,8 @@ def _answer(cell: str) -> float:
 
 def _number(cell: str, doubtful: str) -> float:
     cell = cell.replace("\u2212", "-")
+    if grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace("".join(grouped.groups("")), "")
     if not _NUMBER.fullmatch(cell):
         raise ValueError("which is not a plain number")
     if _MAYBE_THOUSANDS.fullmatch(cell) and cell[-4] in doubtful:

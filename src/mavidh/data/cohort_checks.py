@@ -23,9 +23,7 @@ def cohort_problems(cohort: Cohort, survey: Survey) -> Iterator[Problem]:
             if film[rating] < 0 or film[rating] > top
         ]
         patient = film["patient"]
-        if not patient:
-            causes.append("the row names no patient")
-        elif (first := spelling.setdefault(patient.casefold(), patient)) != patient:
+        if (first := spelling.setdefault(patient.casefold(), patient)) != patient:
             causes.append(f"patients {patient} and {first} differ only in letter case; write one id one way")
         if film["icu_release"] < film["icu_admission"]:
             causes.append("icu_release comes before icu_admission; both are days from the film to the event")
@@ -56,7 +54,7 @@ def class_problems(
 ) -> list[Problem]:
     """Each class must have `need` patients."""
     if labels.isna().all():
-        return [Problem(source, "no film has a label; add a `label` column, or map it to one of the table's")]
+        return [Problem(source, "no film has a label; add or map the column that the labels are taken from")]
     counts = {label: patients[labels == value].nunique() for label, value in (("yes", 1), ("no", 0))}
     return [
         Problem(source, f"too few patients are labelled {label}: {count}, and {why} at least {need}")

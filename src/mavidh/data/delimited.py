@@ -86,14 +86,14 @@ def _split(text: str, delimiter: str, required: set[str], path: Path) -> _Readin
         # Tables that were joined end to end repeat their header.
         if line > start and cells != records[start]
     }
-    regular = sum(len(cells) == len(header) for cells in rows.values()) / max(len(rows), 1)
+    regular = sum(len(cells) == len(header) for cells in records.values()) / len(records)
     fit = (len(required & set(header)), regular if len(header) > 1 else -1.0, len(header))
     return _Reading(delimiter, header, rows, fit, open_quote)
 
 
 def _is_comment(cells: list[str]) -> bool:
     # "#12" may be a patient and "#" a column's name, so one hash makes a comment only on a line of its own.
-    return cells[0].startswith("##") or (cells[0].startswith("#") and not any(cells[1:]))
+    return cells[0].startswith(("##", "```")) or (cells[0].startswith("#") and not any(cells[1:]))
 
 
 def _header_line(records: dict[int, list[str]], required: set[str]) -> int:

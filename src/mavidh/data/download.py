@@ -10,11 +10,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from tqdm import tqdm
 
 from mavidh.data.mask_sets import NLM_STEPS
 from mavidh.data.sources import SOURCES, Source
 from mavidh.errors import MavidhError
+from mavidh.progress import progress
 
 #: Files in one request. Git cannot continue a request, so this is the most that an interruption loses.
 BATCH = 50
@@ -78,7 +78,7 @@ def _fetch_source(source: Source, root: Path) -> int:
         _git(clone, "fetch", "--no-tags", "--depth=1", "--filter=blob:none", "origin", source.commit)
         blobs = _list_blobs(clone, source)
         missing = _still_missing(blobs, root)
-        with tqdm(desc=source.name, total=len(missing), unit="file", leave=False, disable=None) as progress:
+        with progress(None, f"Downloading {source.name}", total=len(missing)) as bar:
             for start in range(0, len(missing), BATCH):
                 batch = missing[start : start + BATCH]
                 wanted = {blobs[file] for file in batch}
@@ -93,7 +93,7 @@ def _fetch_source(source: Source, root: Path) -> int:
                 )
                 for file in batch:
                     _place(_git(clone, "cat-file", "blob", blobs[file]), root / file, clone)
-                progress.update(len(batch))
+                bar.update(len(batch))
         _place(json.dumps({"source": asdict(source), "files": list(blobs)}).encode(), receipt, clone)
     finally:
         shutil.rmtree(clone, ignore_errors=True)

@@ -96,13 +96,14 @@ def _decode(part: str) -> np.ndarray:
 
 
 def _lungs(levels: np.ndarray) -> np.ndarray:
-    """Any level that covers a real area is lung (0/1, 0/255, a level a lung); soft edges go by halves."""
+    """Any level that fills an area is lung (0/1, 0/255, a level a lung); soft edges go by halves."""
     marked = levels[levels > 0]
     if marked.size == 0 or marked.min() == marked.max():
         return levels > 0
-    values, counts = np.unique(marked, return_counts=True)
-    solid = values[counts >= 0.1 * marked.size]
-    return levels > (solid.min() if solid.size else values.max()) / 2
+    flat = cv2.morphologyEx(levels.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) == 0
+    values, counts = np.unique(levels[flat & (levels > 0)], return_counts=True)
+    solid = values[counts >= 0.1 * counts.sum()]
+    return levels > (solid.min() if solid.size else marked.max()) / 2
 
 
 def _v7_lungs(levels: np.ndarray) -> np.ndarray:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from tqdm import tqdm
-
 from mavidh.data.fingerprints import FILM_SIZE, Fingerprint, take_fingerprint
 from mavidh.errors import Refusal
 from mavidh.imaging.reader import read_film
+from mavidh.progress import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,8 +43,7 @@ class Survey:
 def decode_all(decode: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
     """Decoders release the interpreter lock, so threads help; a few, as each may hold a large film."""
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        results = pool.map(decode, items)
-        return list(tqdm(results, desc=title, total=len(items), delay=1, leave=False, disable=None))
+        return list(progress(pool.map(decode, items), title, total=len(items)))
 
 
 def _inspect(file: str) -> Inspection:

@@ -58,6 +58,9 @@ def load_table(
     for ours, column in theirs.items():
         if ours.startswith(_PREFIXES):
             films[ours] = cells.answers(column).eq(1) if ours.startswith("subset_") else cells.numbers(column)
+    # Such as a line of units under the header, or of totals at the foot.
+    for row in films.index[films["patient"] == ""]:
+        cells.complain(row, "the row names no patient; if it is not a film, delete it")
     for row, modality in cells.text(theirs["modality"]).items():
         if not is_radiograph(modality):
             cells.complain(row, f"{theirs['modality']} is {modality!r}, but only radiographs can be used")

@@ -1,0 +1,42 @@
+"""The figures in docs/data.md."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mavidh.data.checks import find_problems, prepare_data
+from mavidh.data.cohen import load_cohen
+from mavidh.data.hannover import load_hannover
+from mavidh.data.leaks import find_duplicates, find_overlap
+from mavidh.data.mask_sets import load_nlm, load_v7
+
+DATA = os.environ.get("MAVIDH_DATA_DIR", "")
+pytestmark = [pytest.mark.real_data, pytest.mark.skipif(not DATA, reason="MAVIDH_DATA_DIR is not set")]
+
+
+def test_pixels_alone_find_every_hannover_film_in_cohen_and_nothing_else():
+    cohen, hannover = load_cohen(DATA).films, load_hannover(DATA).films
+    stems = cohen["name"].map(lambda name: Path(name).stem + ".png")
+    copies = stems[stems.isin(hannover["name"])]
+    assert len(copies) >= 104
+    assert find_overlap(cohen, hannover, by_patient=False)["match"].to_dict() == copies.to_dict()
+    assert find_duplicates(hannover) == []
+
+
+def test_leak_free_training_data():
+    cohen = load_cohen(DATA)
+    if len(cohen.films) != 531:
+        pytest.skip("the counts are those of the August 2020 subset")
+    prepared = prepare_data(cohen, load_hannover(DATA), load_v7(DATA), folds=5)
+    films = prepared.training.films
+    labelled = films.dropna(subset="label")
+    assert (len(labelled), labelled["patient"].nunique()) == (45, 27)
+    assert (len(films), films["patient"].nunique(), len(prepared.masks.films)) == (427, 243, 291)
+    assert prepared.validation.films["subset_paper"].sum() == 154
+
+
+def test_montgomery_and_shenzhen_pass_the_checks():
+    if not (Path(DATA) / "montgomery").exists():
+        pytest.skip("Montgomery and Shenzhen have not been fetched")
+    assert find_problems(load_cohen(DATA), load_hannover(DATA), load_nlm(DATA), folds=5) == []

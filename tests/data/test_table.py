@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mavidh.data import labels
+from mavidh.data.cohort import COLUMNS, ZONES
+from mavidh.data.table import load_table
+from mavidh.errors import MavidhError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(text, **options):
+        (tmp_path / "ward.csv").write_text(text, encoding="utf-8")
+        return load_table(str(tmp_path / "ward.csv"), **options)
+
+    return write_and_load
+
+
+def test_a_minimal_table_has_every_column_and_survives_parquet(load, tmp_path):
+    cohort = load("file,patient,label\nimages\\a.png,007,Y\n/scans/b.png,1e534853,\n")
+    films = cohort.films
+    assert (cohort.name, cohort.builtin, list(films)) == ("ward", False, list(COLUMNS))
+    assert films["file"].tolist() == [str(tmp_path / "images/a.png"), "/scans/b.png"]
+    assert films["patient"].tolist() == ["007", "1e534853"]
+    assert films["row"].tolist() == [2, 3]
+    np.testing.assert_array_equal(films["went_icu"], [1, np.nan])
+    films.to_parquet(tmp_path / "films.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "films.parquet"), films)
+
+
+def test_a_spreadsheets_export_equals_the_clean_table(load):
+    clean = load(
+        "file,patient,label,projection,sex,extent,lab_ldh\na.png,1,1,AP,F,2.5,2400.5\nb.png,2,0,PA,M,2.333,\n"
+    )
+    saved = load(
+        "\ufeffImage;MRN;ICU;Projection;Sex;Extent;LDH\n"
+        "a.png;1; yes ;ap supine;female;2,5;2.400,5\nb.png;2;FALSE;P-A;m;2,333;n/a\n",
+        columns={"file": "Image", "patient": "MRN", "label": "icu", "lab_ldh": "LDH"},
+    )
+    assert saved.problems == ()
+    pd.testing.assert_frame_equal(saved.films, clean.films)
+
+
+def test_an_unknown_label_is_never_a_no(load):
+    cells = ["Y", "true", "1.0", "n", "0", "", "?", "NA", "maybe", "2"]
+    cohort = load("file,patient,label\n" + "".join(f"a.png,p,{cell}\n" for cell in cells))
+    np.testing.assert_array_equal(cohort.films["label"], [1, 1, 1, 0, 0, *[np.nan] * 5])
+    assert [problem.row for problem in cohort.problems] == [10, 11]
+
+
+def test_bad_cells_are_collected_with_their_rows(load):
+    cohort = load(
+        "file,patient,projection,modality,day,lab_ldh\n"
+        'a.png,1,Lateral,DX,soon,"1,250"\nb.png,2,,CT,1,\nTotal,,,,,\n'
+    )
+    messages = "\n".join(map(str, cohort.problems))
+    assert len(cohort.problems) == 5
+    assert "ward, row 2 (a.png): projection is 'Lateral', but only frontal" in messages
+    assert "row 2 (a.png): day is 'soon'" in messages
+    assert "row 2 (a.png): lab_ldh is '1,250', which may be decimals or thousands" in messages
+    assert "row 3 (b.png): modality is 'CT'" in messages
+    assert "row 4 (Total): the row names no patient" in messages
+
+
+def test_label_sets_keep_unknowns_unknown(load):
+    films = load(
+        f"file,patient,label,went_icu,brixia,subset_audit,{','.join(ZONES)}\n"
+        "a,1,,Y,,Y,3,3,2,0,0,0\nb,2,N,N,7,,3,3,3,3,3,3\nc,3,Y,,,N,3,3,3,,,\n"
+    ).films
+    np.testing.assert_array_equal(films["brixia"], [8, 7, np.nan])
+    np.testing.assert_array_equal(labels.given(films), [np.nan, 0, 1])
+    np.testing.assert_array_equal(labels.icu_outcome(films), [1, 0, np.nan])
+    np.testing.assert_array_equal(labels.rated_severe(films, brixia_at_least=8), [1, 0, np.nan])
+    assert films["subset_audit"].tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"), [({"pateint": "MRN"}, "names 'pateint'"), ({"day": "Tag"}, "no column 'Tag'")]
+)
+def test_a_wrong_mapping_is_refused(load, columns, cause):
+    with pytest.raises(MavidhError, match=cause):
+        load("file,patient\na.png,1\n", columns=columns)
