@@ -116,6 +116,15 @@ def test_a_validation_film_in_a_users_mask_set_is_a_leak(study):
     assert str(problem).startswith(f"masks ({name}): the same picture as images/{name}")
 
 
+def test_a_table_of_patients_need_only_list_films_outside_the_training_cohort(study):
+    training, validation, _ = load(study)
+    training = replace(training, films=training.films[2:])
+    listed, unlisted = sorted(path.name for path in (study / "masks").iterdir())[:2]
+    (study / "patients.csv").write_text(f"file,patient\n{listed},extra\n")
+    masks = load_folder(study / "images", study / "masks", patients=study / "patients.csv")
+    assert [problem.name for problem in find_problems(training, validation, masks, folds=3)] == [unlisted]
+
+
 def test_classes_are_counted_in_the_label_set_that_is_trained_on(study):
     training, validation, masks = load(study)
     training = replace(training, films=training.films.assign(label=float("nan")))

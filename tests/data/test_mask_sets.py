@@ -62,7 +62,7 @@ def test_a_folder_lists_what_does_not_pair(tmp_path):
     (tmp_path / "patients.csv").write_text("file,patient\nimages/a.png,007\nb_l.png,007\n")
     masks = load_folder(tmp_path / "images", tmp_path / "masks", patients=tmp_path / "patients.csv")
     assert masks.films["patient"].tolist() == ["007", "007", ""]
-    assert [problem.name for problem in masks.problems] == ["c.png", "stray.png", "twin.png", "c.png"]
+    assert [problem.name for problem in masks.problems] == ["c.png", "stray.png", "twin.png"]
     assert "only one lung" in masks.problems[0].cause
 
 

@@ -96,6 +96,10 @@ class _Examination:
 
         # The training cohort knows best whose film this is: it has the patients' other films too.
         films = films.assign(patient=films["file"].map(patient_of).fillna(films["patient"]).astype(str))
+        self.problems += [
+            Problem(source, "the table of patients gives this film none, or more than one", name=name)
+            for name in films.loc[films["patient"] == "", "name"]
+        ]
         if masks.builtin:
             films = merge_patients(films, survey=self._survey)
         films = self._without_overlap(films, "masks", source, builtin=masks.builtin)

@@ -120,8 +120,6 @@ def load_folder(
     ]
     if patients is not None:
         films["patient"] = _patients(films, Path(patients).expanduser().resolve())
-        unlisted = films.loc[films["patient"] == "", "name"]
-        problems += [Problem("masks", f"{patients} gives it no one patient", name=name) for name in unlisted]
     return MaskSet("folder", includes_heart, films, tuple(problems))
 
 
