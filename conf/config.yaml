@@ -1,0 +1,42 @@
+# These defaults are the recommended recipe. Choose another option with `scorer=tree`, change a value with
+# `scorer.C=0.1`, and print the result with `--cfg job`.
+defaults:
+  - _self_
+  - data: public
+  - masks: v7
+  - segmenter: slim
+  - trainer: default
+  - preprocess: lungs
+  - extractor: backbone
+  - findings: ratings
+  - labels: paper
+  - scorer: logistic
+  - experiment: null
+  - override hydra/help: mavidh
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+name: mavidh # of the MLflow experiment and of the registered model
+run_name: null # MLflow makes one up
+register: true # whether `run` and `train-segmenter` make a version
+seed: 0
+data_dir: ??? # the folder that `mavidh download` fills
+cache_dir: outputs # under the project's root; safe to delete
+
+split: # of the mask set, by patient; the test split is used for nothing but the reported Dice
+  seed: ${seed}
+  validation: 0.1
+  test: 0.2
+
+cv: # on the training cohort, by patient
+  seed: ${seed}
+  folds: 5
+  repeats: 5
+
+hydra: # MLflow keeps the config, so Hydra writes nothing
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${cache_dir}/multirun
+    subdir: .

@@ -1,6 +1,10 @@
 """Score COVID-19 severity from a chest X-ray. For research: this is not a medical device."""
 
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mavidh.inference.pipeline import Pipeline
 
 __version__ = "0.1.0"
 
@@ -11,3 +15,10 @@ os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
     HF_HUB_DISABLE_TELEMETRY="1",
 )
+
+
+def load(uri: str | os.PathLike[str]) -> "Pipeline":
+    """The model at `uri`: `models:/mavidh@candidate`, `models:/mavidh/3`, `runs:/RUN_ID` or a folder."""
+    from mavidh.serving.locate import load_pipeline
+
+    return load_pipeline(os.fspath(uri))

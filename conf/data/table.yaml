@@ -1,0 +1,10 @@
+# Your own cohorts, one CSV each: see docs/own-data.md.
+columns: {} # our name: yours, as in +data.columns.patient=MRN
+training:
+  _target_: mavidh.data.table.load_table
+  csv: ???
+  columns: ${data.columns}
+validation:
+  _target_: mavidh.data.table.load_table
+  csv: ???
+  columns: ${data.columns}

@@ -1,0 +1,11 @@
+size: 512 # films are squashed to this square
+closing: 15 # pixels of gap to bridge in the mask; 0 for none
+min_area: 0.01 # specks under this share of the film are dropped (the paper's 0.057 can erase a small lung)
+fill_holes: true
+soft_edges: false # fade the lungs' edge by the segmenter's probability, and crop to fractions of a pixel
+mask: true # black out all but the lungs
+crop: true # to the lungs' box
+crop_size: 512
+equalize: true # the histogram of what is left
+clahe_clip: 3.0 # 0 for no CLAHE
+clahe_grid: 64

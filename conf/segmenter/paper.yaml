@@ -1,0 +1,12 @@
+# The paper's size and length, on a full U-Net. It wants a GPU.
+defaults:
+  - slim
+
+size: 512
+epochs: 100
+module:
+  learning_rate: 1e-3
+  network:
+    encoder: resnet50.a1_in1k
+    depth: 5
+    decoder_channels: [256, 128, 64, 32, 16]

@@ -1,0 +1,13 @@
+# Enough for phantoms, with no weights to download.
+defaults:
+  - slim
+
+size: 96
+epochs: 10
+module:
+  learning_rate: 5e-3
+  network:
+    encoder: resnet10t
+    pretrained: false
+    depth: 3
+    decoder_channels: [32, 16]

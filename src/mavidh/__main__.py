@@ -1,0 +1,3 @@
+from mavidh.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,51 @@
+"""Running a function under Hydra, with its errors as plain messages."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import mavidh
+from mavidh.errors import MavidhError
+
+_PACKAGE = Path(mavidh.__file__).parent
+# A wheel has `conf/` inside the package; a checkout has it at the top.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+_PATH_SETTING = re.compile(
+    r"(\+*(?:\w+_dir|[\w.]+\.(?:csv|images|masks|patients|weights)))=(?!null$|['\"])(.+)"
+)
+
+
+def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str]) -> None:
+    try:
+        import hydra
+        from hydra.errors import HydraException
+        from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+    except ModuleNotFoundError as error:
+        raise MavidhError(
+            f"`mavidh {command}` needs the training libraries: install the extra `train`."
+        ) from error
+
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, where Hydra would print and exit
+    given, sys.argv = sys.argv, [f"mavidh {command}", *map(_quote_path, arguments)]
+    try:
+        hydra.main(str(CONF), "config", version_base="1.3")(task)()
+    except (HydraException, OmegaConfBaseException) as error:
+        if missing := re.search(r"Missing mandatory value: (\S+)", str(error)):
+            key = error.full_key if isinstance(error, MissingMandatoryValue) else missing[1]
+            raise MavidhError(f"A setting is missing: give {key}=..., or try experiment=demo.") from error
+        raise MavidhError(
+            " ".join(re.split(r"\n\s*(?:Config search|full_key)", str(error))[0].split())
+        ) from error
+    finally:
+        sys.argv = given
+
+
+def _quote_path(argument: str) -> str:
+    """Hydra's grammar has no room for the brackets, commas and accents of real paths."""
+    if setting := _PATH_SETTING.fullmatch(argument):
+        escaped = setting[2].replace("'", r"\'")
+        return f"{setting[1]}='{escaped}'"
+    return argument

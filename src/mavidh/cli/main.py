@@ -1,0 +1,59 @@
+"""The `mavidh` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from mavidh import __version__
+from mavidh.cli.quiet import quieten_libraries
+from mavidh.errors import MavidhError
+
+# Each command's module is imported only when it is asked for, and has a `main(command, arguments)`.
+COMMANDS = {
+    "run": ("training", "run every stage, from images to a registered model"),
+    "check": ("training", "list every problem in the data"),
+    "prepare": ("training", "check the data, remove leaks and split it by patient"),
+    "train-segmenter": ("training", "train the lung segmenter"),
+    "extract": ("training", "compute the training films' features"),
+    "fit": ("training", "cross-validate and fit the scorer, as a new run"),
+    "evaluate": ("training", "score the validation cohort with a run's model"),
+    "register": ("training", "make a run's model the candidate"),
+    "download": ("download", "fetch the public data"),
+    "score": ("score", "score files and folders"),
+}
+FAILED = 2
+INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise MavidhError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        "mavidh",
+        description="Train, track, register and serve COVID-19 severity scores. For research only.",
+        epilog="commands:\n" + "\n".join(f"  {name:17}{text}" for name, (_, text) in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"mavidh {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="see `mavidh COMMAND --help`")
+    try:
+        parsed = parser.parse_args(arguments)
+        quieten_libraries()
+        return import_module(f"mavidh.cli.{COMMANDS[parsed.command][0]}").main(
+            parsed.command, parsed.arguments
+        )
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (MavidhError, OSError) as error:
+        print(f"mavidh: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED

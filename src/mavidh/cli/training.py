@@ -1,0 +1,96 @@
+"""The commands that take Hydra's overrides: `run`, and each of its stages."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from mavidh.cli.hydra_app import run_with_hydra
+from mavidh.errors import MavidhError
+
+if TYPE_CHECKING:
+    from mavidh.tracking.runs import Run
+
+_HEADLINES = re.compile(
+    r"segmenter/test_dice.*|cv/(auroc|projection_auroc|brixia_spearman|(extent|opacity)_mae)"
+    r"|validation\w*/(auroc|projection_auroc|accuracy|refused)"
+)
+
+
+def main(command: str, arguments: list[str]) -> int:
+    run_ids = [each for each in arguments if re.fullmatch(r"[0-9a-f]{32}", each)]
+    if command in ("evaluate", "register") and run_ids:
+        if len(run_ids) < len(arguments):
+            raise MavidhError(f"A run has its own settings, so `mavidh {command} RUN` takes no overrides.")
+        from mavidh.tracking.runs import Run
+
+        for run in [Run.get(each) for each in run_ids]:
+            {"evaluate": _evaluate, "register": _register}[command](run)
+    else:
+        run_with_hydra(partial(_task, command), command, arguments)
+    return 0
+
+
+def _task(command: str, cfg: Any) -> None:
+    from mavidh.stages.prepare import check, prepare
+
+    if command == "check":
+        problems = check(cfg)
+        print("\n".join(map(str, problems)) or "No problems found.")
+        if problems:
+            raise MavidhError(f"The data has {len(problems)} problem{'s' * (len(problems) > 1)}.")
+        return
+    data = prepare(cfg)
+    for part, name in data.names.items():
+        films = getattr(data, part)
+        print(f"{part}: {name}, {len(films)} films of {films['patient'].nunique()} patients", flush=True)
+    for (part, evidence), rows in data.dropped.groupby(["set", "evidence"]):
+        print(f"left out of {part}: {len(rows)} films ({evidence})", flush=True)
+    if command != "prepare":
+        _train(command, cfg, data)
+
+
+def _train(command: str, cfg: Any, data: Any) -> None:
+    from mavidh.stages.extract import extract
+    from mavidh.stages.fit import fit, fitted_run
+    from mavidh.stages.segmenter import train_segmenter
+    from mavidh.tracking.registry import register_segmenter
+
+    if command == "train-segmenter":
+        segmenter = train_segmenter(cfg, data)
+        _show(segmenter.run, segmenter.metrics)
+        if cfg.register:
+            version = register_segmenter(segmenter.run, segmenter.graph, cfg.name)
+            print(f"Registered {cfg.name}-segmenter version {version}.")
+    elif command == "extract":
+        extracted = extract(cfg, data, train_segmenter(cfg, data).folder)
+        print(f"{len(extracted.films)} labelled or rated films have {extracted.layout.width} features each.")
+    elif command == "fit":
+        run = fit(cfg, data)
+        _show(run, run.metrics)
+    else:
+        run = fit(cfg, data) if command == "run" else fitted_run(cfg, data)
+        if command != "register":
+            _evaluate(run)
+        if command == "register" or (command == "run" and cfg.register):
+            _register(run)
+
+
+def _evaluate(run: "Run") -> None:
+    from mavidh.stages.evaluate import evaluate
+
+    evaluate(run)
+    _show(run, run.metrics)
+
+
+def _register(run: "Run") -> None:
+    from mavidh.stages.register import register
+
+    name, version = register(run)
+    print(f"Registered {name} version {version} as models:/{name}@candidate")
+
+
+def _show(run: "Run", metrics: Mapping[str, float]) -> None:
+    print(f"run {run.id}")
+    for name in sorted(filter(_HEADLINES.fullmatch, metrics)):
+        print(f"  {name:40}{metrics[name]:.4g}")

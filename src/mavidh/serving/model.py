@@ -1,0 +1,47 @@
+"""The MLflow model: base64 files in, one record an image out."""
+
+import base64
+import binascii
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow.pyfunc import PythonModel
+
+from mavidh.inference.pipeline import Answer
+from mavidh.inference.threads import map_ahead
+from mavidh.serving.locate import BUNDLE, open_folder
+
+MAX_IMAGES = 64
+FIELDS = [each.name for each in fields(Answer) if each.name != "lungs"]
+
+
+class SeverityModel(PythonModel):
+    _skip_type_hint_validation = True  # the signature describes the table; hints cannot
+
+    def load_context(self, context: Any) -> None:
+        self.pipeline = open_folder(Path(context.artifacts[BUNDLE]).parents[1])
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        images = model_input["image"]
+        if len(images) > MAX_IMAGES:
+            # An exception would reach the client with no message, or with its own images echoed.
+            reason = f"the request has {len(images)} images, and the limit is {MAX_IMAGES}"
+            answers = [Answer("refused", reason=reason)] * len(images)
+        else:
+            answers = list(map_ahead(self._answer, images))
+        identity = {"model_name": self.pipeline.name, "model_version": self.pipeline.version}
+        records = [{name: getattr(answer, name) for name in FIELDS} | identity for answer in answers]
+        return pd.DataFrame(
+            records, dtype=object
+        )  # a float column would turn null into NaN, which is not JSON
+
+    def _answer(self, image: Any) -> Answer:
+        if not isinstance(image, str):
+            return Answer("refused", reason="the record has no image")
+        try:
+            content = base64.b64decode("".join(image.split()), validate=True)
+        except (binascii.Error, ValueError):
+            return Answer("refused", reason="the image is not the base64 of a file")
+        return self.pipeline.score(content)

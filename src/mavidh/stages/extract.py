@@ -1,0 +1,62 @@
+"""Export the extractor, and compute features with the graphs that will be served."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from omegaconf import DictConfig
+
+from mavidh.data.cohort import FINDINGS
+from mavidh.inference.bundle import sha256
+from mavidh.inference.features import EXTRACTOR
+from mavidh.inference.graph import Graph
+from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.prepare import Data
+from mavidh.stages.settings import build, preprocessing
+from mavidh.training.feature_store import FeatureStore
+from mavidh.training.findings import FeatureLayout
+
+_SERVED_CODE = ("imaging/*.py", "inference/lungs.py", "inference/features.py", "training/views.py")
+
+
+@dataclass(frozen=True)
+class Extracted:
+    graph: Path
+    layout: FeatureLayout
+    store: FeatureStore
+    films: pd.DataFrame  # the training films that have a label or a rating, with the label set's `label`
+    features: np.ndarray  # (views, films, features); the first view is the served one
+
+
+def extract(cfg: DictConfig, data: Data, segmenter: Path) -> Extracted:
+    """`segmenter` is a folder that holds the segmenter's graph."""
+    graph, layout = export_extractor(cfg)
+    store = feature_store(cfg, segmenter, graph, layout)
+    films = data.training.assign(label=build(cfg.labels)(data.training))
+    films = films.dropna(subset=["label", *FINDINGS], how="all").reset_index(drop=True)
+    return Extracted(graph, layout, store, films, store.of(films, build(cfg.findings).views))
+
+
+def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
+    extractor = build(cfg.extractor)
+
+    def export(folder: Path) -> None:
+        from mavidh.training.export import export_network
+
+        export_network(extractor, folder / EXTRACTOR, inputs=["film", "mask"], size=extractor.size)
+        blank = np.ones((1, 1, extractor.size, extractor.size))
+        width = Graph(folder / EXTRACTOR)(film=blank, mask=blank).shape[1]
+        layout = {"width": width, "names": extractor.names, "by_zone": extractor.by_zone}
+        (folder / "layout.json").write_text(json.dumps(layout))
+
+    key = digest(cfg.extractor, extractor.weights_digest(), code_digest("training/extractors/*.py"))
+    folder = build_once(stage_folder(cfg, "features") / f"extractor-{key}", export)
+    return folder / EXTRACTOR, FeatureLayout(**json.loads((folder / "layout.json").read_bytes()))
+
+
+def feature_store(cfg: DictConfig, segmenter: Path, extractor: Path, layout: FeatureLayout) -> FeatureStore:
+    graphs = [sha256(path) for path in (*sorted(segmenter.glob("*.onnx")), extractor)]
+    folder = stage_folder(cfg, "features") / digest(graphs, cfg.preprocess, code_digest(*_SERVED_CODE))
+    return FeatureStore(folder, segmenter, preprocessing(cfg), extractor, layout.width)

@@ -1,0 +1,82 @@
+"""Load and check the data, and remove leaks."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from omegaconf import DictConfig
+
+from mavidh.data.checks import Problem, find_problems, prepare_data
+from mavidh.data.mask_files import mask_paths
+from mavidh.data.splits import split_by_patient
+from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.settings import build, plain
+
+TABLES = ("training", "validation", "masks", "dropped")
+
+
+@dataclass(frozen=True)
+class Data:
+    """Tables of films. `masks` has each film's `split`, and `dropped` what was left out and why."""
+
+    training: pd.DataFrame
+    validation: pd.DataFrame
+    masks: pd.DataFrame
+    dropped: pd.DataFrame
+    names: dict[str, str]
+
+    def hashes(self) -> dict[str, str]:
+        """Of each table's image content and values, wherever its files lie."""
+        tables = {part: getattr(self, part) for part in self.names}
+        located = ["file", "masks", "row"]
+        return {
+            part: digest(films.drop(columns=located, errors="ignore").to_csv())
+            for part, films in tables.items()
+        }
+
+    def tags(self) -> dict[str, str]:
+        names = {f"data.{part}": name for part, name in self.names.items()}
+        return names | {f"data.{part}_hash": value for part, value in self.hashes().items()}
+
+
+def check(cfg: DictConfig) -> list[Problem]:
+    return find_problems(*_load(cfg), folds=cfg.cv.folds, labels=build(cfg.labels))
+
+
+def prepare(cfg: DictConfig) -> Data:
+    sources = _load(cfg)
+
+    def examine(folder: Path) -> None:
+        prepared = prepare_data(*sources, folds=cfg.cv.folds, labels=build(cfg.labels))
+        parts = {part: getattr(prepared, part) for part in TABLES[:3]}
+        for part, source in parts.items():
+            source.films.to_parquet(folder / f"{part}.parquet")
+        prepared.dropped.to_parquet(folder / "dropped.parquet")
+        (folder / "names.json").write_text(json.dumps({part: source.name for part, source in parts.items()}))
+
+    key = digest(
+        [_state(each) for each in sources], cfg.cv.folds, cfg.labels, code_digest("data/*.py", "imaging/*.py")
+    )
+    folder = build_once(stage_folder(cfg, "prepare") / key, examine)
+    tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
+    tables["masks"]["split"] = split_by_patient(tables["masks"]["patient"], **plain(cfg.split))
+    return Data(**tables, names=json.loads((folder / "names.json").read_bytes()))
+
+
+def _load(cfg: DictConfig) -> tuple[Any, Any, Any]:
+    if "generate" in cfg.data:
+        build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate))
+    return build(cfg.data.training), build(cfg.data.validation), build(cfg.masks.source)
+
+
+def _state(source: Any) -> list[Any]:
+    """Changes when a table or a file does, and costs no decoding. No tool can set a file's `ctime` back."""
+    files = [
+        *source.films["file"],
+        *(path for each in source.films.get("masks", []) for path in mask_paths(each)),
+    ]
+    stats = (Path(file).stat() if Path(file).is_file() else None for file in files)
+    changes = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+    return [source.name, source.films.to_csv(), list(map(str, source.problems)), changes]

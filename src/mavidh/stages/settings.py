@@ -1,0 +1,33 @@
+"""Objects and plain values from the Hydra config."""
+
+from typing import Any
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+
+from mavidh.errors import MavidhError
+from mavidh.imaging.preprocess import Preprocessing
+
+
+def build(node: DictConfig, **arguments: Any) -> Any:
+    """Call the node's `_target_`. What it raises is the user's to mend, so it is not buried in Hydra's words."""
+    plain(node)  # names a missing value before anything is imported
+    try:
+        return instantiate(node, _convert_="all", **arguments)
+    except InstantiationException as error:
+        cause = error.__cause__ or error
+        raise MavidhError(cause if isinstance(cause, MavidhError) else f"{node._target_}: {cause}") from error
+
+
+def plain(node: DictConfig) -> Any:
+    return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+
+
+def loggable(cfg: DictConfig) -> Any:
+    """The resolved config. Values that this recipe does not use may be missing."""
+    return OmegaConf.to_container(cfg, resolve=True)
+
+
+def preprocessing(cfg: DictConfig) -> Preprocessing:
+    return Preprocessing(**plain(cfg.preprocess))

@@ -1,0 +1,58 @@
+"""Versions of the pipeline and of its segmenter in the MLflow model registry."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
+
+from mavidh.inference.bundle import open_bundle, sha256
+from mavidh.inference.lungs import SEGMENTER
+from mavidh.serving.locate import BUNDLE, IDENTITY
+from mavidh.tracking.packaging import save_pipeline, save_segmenter
+from mavidh.tracking.runs import Run
+from mavidh.tracking.store import client
+
+CANDIDATE = "candidate"
+
+
+def register_pipeline(run: Run, name: str, *, segmenter_run: Run | None) -> str:
+    """Make the run's bundle a version of `name`, and the candidate. Gives the version."""
+    with TemporaryDirectory() as scratch:
+        bundle = run.download(BUNDLE, Path(scratch))
+        open_bundle(bundle)
+        segmenter = register_segmenter(segmenter_run or run, bundle / SEGMENTER, name)
+        tags = {"segmenter_version": segmenter}
+        version = _create_version(run, name, lambda *to: save_pipeline(bundle, *to), tags)
+    client().set_registered_model_alias(name, CANDIDATE, version)
+    return version
+
+
+def register_segmenter(run: Run, graph: Path, pipeline_name: str) -> str:
+    """The version that holds these weights, made if there is none."""
+    name, digest = f"{pipeline_name}-segmenter", sha256(graph)
+    for version in client().search_model_versions(f"tags.sha256 = '{digest}'"):
+        if version.name == name:
+            return str(version.version)
+    return _create_version(run, name, lambda *to: save_segmenter(graph, *to), {"sha256": digest})
+
+
+def _create_version(run: Run, name: str, save: Callable[[Path, Model], None], tags: dict[str, str]) -> str:
+    try:
+        client().create_registered_model(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    experiment = client().get_run(run.id).info.experiment_id
+    model_id = client().create_logged_model(experiment, name.replace(".", "-"), run.id).model_id
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "model")
+        save(folder, Model(run_id=run.id, model_id=model_id))
+        client().log_model_artifacts(model_id, str(folder))
+        client().finalize_logged_model(model_id, "READY")
+        version = client().create_model_version(name, f"models:/{model_id}", run.id, tags, model_id=model_id)
+        (folder / IDENTITY).write_text(json.dumps({"name": name, "version": str(version.version)}))
+        client().log_model_artifact(model_id, str(folder / IDENTITY))
+    return str(version.version)

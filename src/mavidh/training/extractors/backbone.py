@@ -1,0 +1,43 @@
+"""Any timm model, frozen, with its feature maps averaged under the lung mask."""
+
+from collections.abc import Mapping, Sequence
+from statistics import mean
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mavidh.errors import MavidhError
+from mavidh.training.extractors.base import Extractor, pool_zones
+
+
+class Backbone(Extractor):
+    """`layers` index timm's feature maps; `options` go to `timm.create_model`."""
+
+    by_zone = True
+
+    def __init__(
+        self, *, model: str, layers: Sequence[int], size: int, options: Mapping[str, Any] | None = None
+    ):
+        super().__init__()
+        self.size, self.names = size, []
+        settings = {"pretrained": True, "features_only": True, "out_indices": tuple(layers), "in_chans": 1}
+        try:
+            if getattr(timm.get_pretrained_cfg(model), "fixed_input_size", False):
+                settings["img_size"] = size
+            self.network = timm.create_model(model, **settings | dict(options or {})).eval()
+        except (OSError, RuntimeError, TypeError, IndexError, AssertionError) as error:
+            raise MavidhError(f"timm could not load layers {list(layers)} of {model}: {error}") from error
+        trained_with = self.network.pretrained_cfg
+        self._mean, self._std = mean(trained_with["mean"]), mean(trained_with["std"])
+
+    def forward(self, film: Tensor, mask: Tensor) -> Tensor:
+        maps = self.network((film - self._mean) / self._std)
+        return torch.cat([pool_zones(_unit_scale(each), mask) for each in maps], 2).flatten(1)
+
+
+def _unit_scale(maps: Tensor) -> Tensor:
+    """Transformers have a few tokens of enormous size, which would swamp a zone's average."""
+    return functional.layer_norm(maps.permute(0, 2, 3, 1), [int(maps.shape[1])]).permute(0, 3, 1, 2)

@@ -1,0 +1,45 @@
+"""What every extractor offers, and the six lung zones that some pool over."""
+
+import hashlib
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+ZONE_NAMES = [f"{side}_{level}" for side in ("right", "left") for level in ("upper", "middle", "lower")]
+
+
+class Extractor(nn.Module):
+    """`forward(film, mask)` takes (batch, 1, size, size) tensors from 0 to 1, and gives (batch, features)."""
+
+    size: int
+    names: list[str]  # of the features; empty where they mean nothing one by one
+    by_zone: bool  # the features are six equal blocks, in the order of ZONE_NAMES
+
+    def weights_digest(self) -> str:
+        digest = hashlib.sha256()
+        for tensor in self.state_dict().values():
+            digest.update(tensor.numpy().tobytes())
+        return digest.hexdigest()
+
+
+def pool_zones(maps: Tensor, mask: Tensor) -> Tensor:
+    """Average (batch, channels, n, n) under the mask in each zone, to (batch, 6, channels).
+
+    The zones are the thirds of each half of the lungs' box. The patient's right is the film's left.
+    """
+    side = int(maps.shape[-1])
+    edges = torch.arange(side)
+    thirds, halves = (
+        torch.stack(
+            [_covered(edges, side * part / parts, side * (part + 1) / parts) for part in range(parts)]
+        )
+        for parts in (3, 2)
+    )
+    windows = (halves[:, None, None, :] * thirds[None, :, :, None]).reshape(6, -1)
+    weights = windows * functional.avg_pool2d(mask, int(mask.shape[-1]) // side).flatten(2)
+    return weights @ maps.flatten(2).transpose(1, 2) / (weights.sum(2, keepdim=True) + 1e-2)
+
+
+def _covered(edges: Tensor, start: float, stop: float) -> Tensor:
+    return (stop - edges).clamp(0, 1) - (start - edges).clamp(0, 1)

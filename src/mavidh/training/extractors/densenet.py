@@ -1,0 +1,56 @@
+"""The paper's extractor: the 18 pathology scores of torchxrayvision's DenseNet."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import torch
+import torchxrayvision as xrv
+from torch import Tensor
+
+from mavidh.errors import MavidhError
+from mavidh.training.extractors.base import Extractor
+from mavidh.training.extractors.pickled_weights import read_weights
+
+RELEASE = xrv.models.model_urls["densenet121-res224-all"]
+
+
+class Pathologies(Extractor):
+    """`weights` is a local file. Without it, torchxrayvision's release is fetched into its cache."""
+
+    by_zone = False
+
+    def __init__(self, *, weights: str | None = None):
+        super().__init__()
+        self.size, self.names = RELEASE["input_resolution"], list(RELEASE["labels"])
+        self.network = load_densenet(weights)
+        self._operating_points = torch.tensor(RELEASE["op_threshs"])
+
+    def forward(self, film: Tensor, mask: Tensor) -> Tensor:
+        chance, point = self.network(film * 2048 - 1024).sigmoid(), self._operating_points
+        # torchxrayvision's `op_norm`, without the boolean indexing that a trace would freeze.
+        return torch.where(chance < point, chance / (2 * point), 1 - (1 - chance) / (2 * (1 - point)))
+
+
+def cached_weights() -> Path:
+    return Path(xrv.utils.get_cache_dir()).expanduser() / Path(urlsplit(RELEASE["weights_url"]).path).name
+
+
+def load_densenet(weights: str | None) -> torch.nn.Module:
+    """The network that gives raw logits, for input from -1024 to 1024."""
+    path = Path(weights).expanduser() if weights else cached_weights()
+    missing = f"The DenseNet's weights are missing: save {RELEASE['weights_url']} as {path}"
+    if not weights and not path.is_file():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            torch.hub.download_url_to_file(RELEASE["weights_url"], str(path))
+        except OSError as error:
+            raise MavidhError(f"{missing} (the download failed: {error})") from error
+    if not path.is_file():
+        raise MavidhError(missing)
+    network = xrv.models.DenseNet(num_classes=len(RELEASE["labels"]))
+    try:
+        saved = read_weights(path)
+        network.load_state_dict({name: saved[name] for name in network.state_dict()})
+    except Exception as error:  # a damaged pickle can fail in any way
+        raise MavidhError(f"{path} does not hold the DenseNet's weights: {error!r}") from error
+    return network.eval()

@@ -1,0 +1,80 @@
+"""Features on disk, by the content of the film."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+
+from mavidh.errors import Refusal
+from mavidh.imaging.preprocess import Preprocessing
+from mavidh.inference.features import read_features
+from mavidh.inference.graph import Graph
+from mavidh.inference.lungs import LungFinder
+from mavidh.inference.threads import map_ahead
+from mavidh.progress import progress
+from mavidh.training.views import VIEWS
+
+_FILMS_A_SHARD = 512  # the most that an interruption loses
+
+
+class FeatureStore:
+    """`folder` belongs to this one segmenter, preprocessing and extractor."""
+
+    def __init__(self, folder: Path, segmenter: Path, settings: Preprocessing, extractor: Path, width: int):
+        self._folder, self._segmenter, self._settings = folder, segmenter, settings
+        self._extractor_path, self._width = extractor, width
+
+    @cached_property
+    def finder(self) -> LungFinder:
+        return LungFinder(self._segmenter, self._settings)
+
+    def of(self, films: pd.DataFrame, views: Sequence[str]) -> np.ndarray:
+        """(views, films, features), computed where they are missing. A refused film's are NaN."""
+        with FileLock(self._folder / "lock"):
+            known = {view: self._read(view) for view in views}
+            missing = films[[any(each not in known[view] for view in views) for each in films["digest"]]]
+            if len(missing):
+                self._compute(missing.drop_duplicates("digest"), known)
+        rows = [[known[view][each] for each in films["digest"]] for view in views]
+        return np.array(rows, np.float32).reshape(len(views), len(films), self._width)
+
+    def _compute(self, films: pd.DataFrame, known: dict[str, dict[str, np.ndarray]]) -> None:
+        finder, extractor = self.finder, Graph(self._extractor_path)
+
+        def extract(film: Any) -> tuple[str, dict[str, np.ndarray]]:
+            views = [view for view in known if film.digest not in known[view]]
+            try:
+                lungs = finder.find(film.file)
+            except Refusal:
+                return film.digest, dict.fromkeys(views, np.full(self._width, np.nan, np.float32))
+            return film.digest, {
+                view: read_features(extractor, lungs, self._settings, VIEWS[view]) for view in views
+            }
+
+        fresh: dict[str, dict[str, np.ndarray]] = {view: {} for view in known}
+        results = progress(map_ahead(extract, films.itertuples()), "Extracting features", total=len(films))
+        for done, (digest, features) in enumerate(results, 1):
+            for view, row in features.items():
+                known[view][digest] = fresh[view][digest] = row
+            if done % _FILMS_A_SHARD == 0 or done == len(films):
+                for view, rows in fresh.items():
+                    self._write(view, rows)
+                    rows.clear()
+
+    def _read(self, view: str) -> dict[str, np.ndarray]:
+        rows: dict[str, np.ndarray] = {}
+        for shard in self._folder.glob(f"{view}-*.npz"):
+            with np.load(shard) as arrays:
+                rows.update(zip(arrays["digests"].tolist(), arrays["features"], strict=True))
+        return rows
+
+    def _write(self, view: str, rows: dict[str, np.ndarray]) -> None:
+        if rows:
+            partial = self._folder / "partial.npz"
+            np.savez(partial, digests=list(rows), features=list(rows.values()))
+            partial.rename(self._folder / f"{view}-{uuid4().hex}.npz")

@@ -1,0 +1,60 @@
+"""Everything that is learnt from labels and ratings, so that cross-validation can refit it whole."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from mavidh.errors import MavidhError
+from mavidh.inference.head import FINDINGS, SCORER, Findings, Head
+from mavidh.training.findings import FeatureLayout, FindingsLearner
+
+_EXPORT_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Fitted:
+    findings: Findings
+    scorer: Pipeline
+
+    def score(self, features: np.ndarray) -> np.ndarray:
+        return self.scorer.predict_proba(self.findings(features).astype(np.float64))[:, 1]
+
+    def export(self, folder: Path, features: np.ndarray) -> None:
+        """Write the bundle's head, and prove on `features` that it scores as this does."""
+        from mavidh.training.scorer_graph import scorer_graph
+
+        typical = self.scorer[0].mean_.astype(np.float32)
+        np.savez(folder / FINDINGS, typical=typical, **asdict(self.findings))
+        (folder / SCORER).write_bytes(scorer_graph(self.scorer))
+        head = Head(folder)
+        gap = np.abs(head.score(head.findings(features)) - self.score(features)).max()
+        if not gap < _EXPORT_TOLERANCE:
+            raise MavidhError(f"The exported scorer differs from the fitted one by up to {gap:.3g}.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Findings from features; then standardisation by training statistics, and a scikit-learn classifier."""
+
+    findings: FindingsLearner
+    classifier: Any
+    layout: FeatureLayout
+
+    def fit(self, features: np.ndarray, films: pd.DataFrame) -> Fitted:
+        """`features` is (views, films, features). Films with no `label` teach only the findings."""
+        findings = self.findings.fit(features, films, self.layout)
+        labelled = films["label"].notna().to_numpy()
+        scorer = make_pipeline(StandardScaler(), clone(self.classifier))
+        try:
+            scorer.fit(
+                findings(features[0, labelled]).astype(np.float64), films["label"][labelled].astype(int)
+            )
+        except ValueError as error:
+            raise MavidhError(f"The scorer cannot be fitted: {error}") from error
+        return Fitted(findings, scorer)

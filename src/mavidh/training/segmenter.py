@@ -1,0 +1,90 @@
+"""The lung segmenter: a U-Net from segmentation-models-pytorch, and how it learns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import segmentation_models_pytorch as smp
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+from torch.nn import functional
+from torchmetrics import MetricCollection
+from torchmetrics.segmentation import DiceScore, MeanIoU
+
+from mavidh.training.augment import Augmentation
+
+
+class LungUnet(nn.Module):
+    """Films from 0 to 1 in, lung logits out.
+
+    Each of the `depth` levels halves the film and each of `decoder_channels` doubles it again. With one
+    fewer of those, the logits have half the film's size: outlines are smooth, so little is lost, and
+    the costliest level is saved.
+    """
+
+    def __init__(self, *, encoder: str, pretrained: bool, depth: int, decoder_channels: Sequence[int]):
+        super().__init__()
+        unused = [decoder_channels[-1]] * (depth - len(decoder_channels))
+        self.unet = smp.Unet(
+            f"tu-{encoder}",
+            encoder_depth=depth,
+            encoder_weights=pretrained or None,
+            decoder_channels=[*decoder_channels, *unused],
+            in_channels=1,
+        )
+        del self.unet.decoder.blocks[len(decoder_channels) :]
+
+    def forward(self, films: Tensor) -> Tensor:
+        return self.unet((films - 0.5) * 4)
+
+
+class Segmenter(LightningModule):
+    """Learns from batches of 8-bit films and masks, with cross-entropy plus soft Dice."""
+
+    def __init__(
+        self, network: nn.Module, augment: Augmentation, *, learning_rate: float, weight_decay: float
+    ):
+        super().__init__()
+        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.augment = augment
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.overlap = MetricCollection(
+            {"dice": DiceScore(1, average="macro"), "iou": MeanIoU(1)},
+            prefix="segmenter/validation_",
+            compute_groups=False,
+        )
+
+    def forward(self, films: Tensor) -> Tensor:
+        logits = self.network(films.contiguous(memory_format=torch.channels_last)).float()
+        return functional.interpolate(logits, films.shape[-2:], mode="bilinear")
+
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):  # half floats cannot address single pixels
+            films, masks = self.augment(batch[0] / 255, batch[1] / 255)
+        loss = _loss(self(films), masks)
+        self.log("segmenter/train_loss", loss, on_step=False, on_epoch=True, sync_dist=True)
+        return loss
+
+    def validation_step(self, batch: list[Tensor]) -> None:
+        logits, masks = self(batch[0] / 255), batch[1] / 255
+        self.log("segmenter/validation_loss", _loss(logits, masks), sync_dist=True)
+        self.overlap.update(logits > 0, masks > 0.5)
+
+    def on_validation_epoch_end(self) -> None:
+        self.log_dict(self.overlap.compute())
+        self.overlap.reset()
+
+    def configure_optimizers(self) -> Any:
+        optimizer = torch.optim.AdamW(self.parameters(), weight_decay=self.weight_decay, fused=True)
+        steps = int(self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, self.learning_rate, total_steps=steps, pct_start=0.15
+        )
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+def _loss(logits: Tensor, masks: Tensor) -> Tensor:
+    lung = logits.sigmoid()
+    dice = (2 * (lung * masks).sum((1, 2, 3)) + 1) / ((lung + masks).sum((1, 2, 3)) + 1)
+    return functional.binary_cross_entropy_with_logits(logits, masks) + 1 - dice.mean()
