@@ -7,3 +7,5 @@ defaults:
   - override /extractor: zones
 
 run_name: demo
+preprocess:
+  standardize: false # brightness is most of what the zone statistics have to go on

@@ -1,4 +1,4 @@
-# The paper's steps without CLAHE, which evens out the very opacities that are to be measured.
+# Standardised lungs on grey. Out of fold, this agrees better with radiologists than equalising on black.
 defaults:
   - paper
 
@@ -6,5 +6,8 @@ size: 448 # a 2000 px JPEG can then be decoded at a quarter of its size
 closing: 5
 min_area: 0.005
 soft_edges: true
+background: 128
 crop_size: 224
+standardize: true
+equalize: false
 clahe_clip: 0

@@ -3,9 +3,11 @@ closing: 15 # pixels of gap to bridge in the mask; 0 for none
 min_area: 0.01 # specks under this share of the film are dropped (the paper's 0.057 can erase a small lung)
 fill_holes: true
 soft_edges: false # fade the lungs' edge by the segmenter's probability, and crop to fractions of a pixel
-mask: true # black out all but the lungs
+mask: true # hide all but the lungs
+background: 0 # under this grey level
 crop: true # to the lungs' box
 crop_size: 512
-equalize: true # the histogram of what is left
+standardize: false # give the lungs a fixed mean and spread
+equalize: true # their histogram
 clahe_clip: 3.0 # 0 for no CLAHE
 clahe_grid: 64

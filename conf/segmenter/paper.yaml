@@ -8,5 +8,4 @@ module:
   learning_rate: 1e-3
   network:
     encoder: resnet50.a1_in1k
-    depth: 5
     decoder_channels: [256, 128, 64, 32, 16]

@@ -30,8 +30,19 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, where Hydra would print and exit
     given, sys.argv = sys.argv, [f"mavidh {command}", *map(_quote_path, arguments)]
+    mistakes: list[Exception] = []
+
+    def guarded(cfg: Any) -> Any:
+        try:
+            return task(cfg)
+        except (MavidhError, OSError, OmegaConfBaseException) as error:  # Hydra would add lines of its own
+            mistakes.append(error)
+
     try:
-        hydra.main(str(CONF), "config", version_base="1.3")(task)()
+        _check_flags(sys.argv[1:], command)
+        hydra.main(str(CONF), "config", version_base="1.3")(guarded)()
+        if mistakes:
+            raise mistakes[0]
     except (HydraException, OmegaConfBaseException) as error:
         if missing := re.search(r"Missing mandatory value: (\S+)", str(error)):
             key = error.full_key if isinstance(error, MissingMandatoryValue) else missing[1]
@@ -41,6 +52,13 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         ) from error
     finally:
         sys.argv = given
+
+
+def _check_flags(arguments: list[str], command: str) -> None:
+    from hydra._internal.utils import get_args_parser
+
+    if unknown := get_args_parser().parse_known_args(arguments)[1]:
+        raise MavidhError(f"unrecognized arguments: {' '.join(unknown)} (see `mavidh {command} --help`)")
 
 
 def _quote_path(argument: str) -> str:

@@ -13,6 +13,7 @@ from mavidh.errors import MavidhError
 
 # Each command's module is imported only when it is asked for, and has a `main(command, arguments)`.
 COMMANDS = {
+    "demo": ("demo", "do the whole job on phantoms, with no download"),
     "run": ("training", "run every stage, from images to a registered model"),
     "check": ("training", "list every problem in the data"),
     "prepare": ("training", "check the data, remove leaks and split it by patient"),

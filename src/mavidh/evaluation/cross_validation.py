@@ -1,4 +1,4 @@
-"""Patient-grouped, repeated cross-validation on the training cohort. It alone chooses models and thresholds."""
+"""Patient-grouped, repeated cross-validation on the training cohort, which chooses models and thresholds."""
 
 from dataclasses import dataclass
 
@@ -88,7 +88,7 @@ def cross_validate(
     recipe: Recipe, features: np.ndarray, films: pd.DataFrame, *, folds: int, repeats: int, seed: int
 ) -> OutOfFold:
     """`features` is (views, films, features). The whole recipe is refitted in every fold."""
-    names = recipe.findings.names(films, recipe.layout)
+    names = recipe.names
     rated = [name for name in names if name in films]
     held_out_by, scores = np.zeros((repeats, len(films)), int), np.zeros((repeats, len(films)))
     ratings = {name: np.zeros((repeats, len(films))) for name in rated}

@@ -19,8 +19,10 @@ class Preprocessing:
     fill_holes: bool
     soft_edges: bool
     mask: bool
+    background: float
     crop: bool
     crop_size: int
+    standardize: bool
     equalize: bool
     clahe_clip: float
     clahe_grid: int
@@ -77,9 +79,15 @@ def isolate(
     weights = _cut(visible, box, settings.crop_size)
     shown = weights if settings.mask else np.ones_like(weights)
     pixels = _cut(pixels, box, settings.crop_size)
-    steps["cropped" if settings.crop else "resized"] = picture = pixels * shown
+
+    def on_background(picture: np.ndarray) -> np.ndarray:
+        return (picture - np.float32(settings.background)) * shown + settings.background
+
+    steps["cropped" if settings.crop else "resized"] = picture = on_background(pixels)
+    if settings.standardize:
+        steps["standardised"] = picture = on_background(_standardize(pixels, shown))
     if settings.equalize:
-        steps["equalised"] = picture = _equalize(pixels, shown) * shown
+        steps["equalised"] = picture = on_background(_equalize(pixels, shown))
     if settings.clahe_clip:
         clahe = cv2.createCLAHE(settings.clahe_clip, (settings.clahe_grid, settings.clahe_grid))
         steps["CLAHE"] = clahe.apply(picture.round().astype(np.uint8)).astype(np.float32)
@@ -98,8 +106,14 @@ def _cut(pixels: np.ndarray, box: Box, size: int) -> np.ndarray:
     return cv2.warpAffine(pixels, to_source, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
+def _standardize(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Here and in `_equalize` only visible pixels count, so that nothing outside them sets the contrast."""
+    centred = pixels - np.average(pixels, weights=weights).astype(np.float32)
+    spread = max(np.sqrt(np.average(centred**2, weights=weights)), 1)
+    return np.clip(128 + 50 * centred / spread, 0, 255)
+
+
 def _equalize(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Only visible pixels count, so that nothing outside them sets the contrast."""
     counts = np.bincount(pixels.ravel(), weights.ravel(), minlength=256)
     levels = (counts.cumsum() - counts / 2) * 255 / counts.sum()
     return levels.astype(np.float32)[pixels]

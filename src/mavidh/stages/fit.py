@@ -18,7 +18,7 @@ from mavidh.imaging.preprocess import isolate
 from mavidh.inference.bundle import seal
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.cache import digest
-from mavidh.stages.extract import Extracted, extract
+from mavidh.stages.extract import Extracted, export_extractor, extract
 from mavidh.stages.prepare import Data
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, loggable, plain, preprocessing
@@ -31,7 +31,7 @@ _SETTINGS = ("seed", "segmenter", "trainer", "preprocess", "extractor", "finding
 
 
 def fit(cfg: DictConfig, data: Data) -> Run:
-    build(cfg.scorer)  # a misspelt setting should not wait for the segmenter
+    check_settings(cfg)
     segmenter = train_segmenter(cfg, data)
     extracted = extract(cfg, data, segmenter.folder)
     tags = {**data.tags(), "mavidh.key": _key(cfg, data), "mavidh.segmenter_run": segmenter.run.id}
@@ -43,13 +43,22 @@ def fit(cfg: DictConfig, data: Data) -> Run:
     return run
 
 
+def check_settings(cfg: DictConfig) -> None:
+    """A misspelt setting or missing weights should not wait for the segmenter to train."""
+    preprocessing(cfg)
+    build(cfg.findings)
+    build(cfg.scorer)
+    export_extractor(cfg)
+
+
 def fitted_run(cfg: DictConfig, data: Data) -> Run:
     """The newest run with these settings and data; a new one if there is none."""
     return Run.latest(cfg.name, _key(cfg, data)) or fit(cfg, data)
 
 
-def recipe(cfg: DictConfig, layout: FeatureLayout) -> Recipe:
-    return Recipe(build(cfg.findings), build(cfg.scorer), layout)
+def recipe(cfg: DictConfig, films: pd.DataFrame, layout: FeatureLayout) -> Recipe:
+    findings = build(cfg.findings)
+    return Recipe(findings, build(cfg.scorer), layout, findings.names(films, layout))
 
 
 def without_refused(features: np.ndarray, films: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
@@ -69,7 +78,7 @@ def _fit_into(
     folder: Path, cfg: DictConfig, data: Data, segmenter: TrainedSegmenter, extracted: Extracted, run: Run
 ) -> dict[str, float]:
     features, films = without_refused(extracted.features, extracted.films)
-    model = recipe(cfg, extracted.layout)
+    model = recipe(cfg, films, extracted.layout)
     out_of_fold = cross_validate(model, features, films, **plain(cfg.cv))
     threshold, settings = out_of_fold.threshold(), preprocessing(cfg)
 
@@ -79,8 +88,7 @@ def _fit_into(
         shutil.copy(graph, bundle)
     model.fit(features, films).export(bundle, features[0])
     lineage = {"mavidh.version": __version__, "run": run.id, "seed": cfg.seed, **git_state(), **data.tags()}
-    names = model.findings.names(films, extracted.layout)
-    seal(bundle, preprocessing=settings, findings=names, threshold=threshold, lineage=lineage)
+    seal(bundle, preprocessing=settings, findings=model.names, threshold=threshold, lineage=lineage)
 
     write_table(out_of_fold.table(), folder / OUT_OF_FOLD)
     write_table(data.dropped.drop(columns="file"), folder / "data" / "dropped.csv")

@@ -11,7 +11,7 @@ from mavidh.imaging.preprocess import Preprocessing
 
 
 def build(node: DictConfig, **arguments: Any) -> Any:
-    """Call the node's `_target_`. What it raises is the user's to mend, so it is not buried in Hydra's words."""
+    """Call the node's `_target_`. What it raises is the user's to mend, so Hydra's wrapping comes off."""
     plain(node)  # names a missing value before anything is imported
     try:
         return instantiate(node, _convert_="all", **arguments)
@@ -30,4 +30,4 @@ def loggable(cfg: DictConfig) -> Any:
 
 
 def preprocessing(cfg: DictConfig) -> Preprocessing:
-    return Preprocessing(**plain(cfg.preprocess))
+    return build(DictConfig({"_target_": "mavidh.imaging.preprocess.Preprocessing", **plain(cfg.preprocess)}))

@@ -24,7 +24,9 @@ class FindingsLearner(Protocol):
 
     def names(self, films: pd.DataFrame, layout: FeatureLayout) -> list[str]: ...
 
-    def fit(self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout) -> Findings: ...
+    def fit(
+        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, names: list[str]
+    ) -> Findings: ...
 
 
 class AsExtracted:
@@ -37,5 +39,7 @@ class AsExtracted:
     def names(self, films: pd.DataFrame, layout: FeatureLayout) -> list[str]:
         return layout.names
 
-    def fit(self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout) -> Findings:
+    def fit(
+        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, names: list[str]
+    ) -> Findings:
         return Findings(np.empty(0), np.empty(0), np.empty(0))

@@ -45,10 +45,11 @@ class Recipe:
     findings: FindingsLearner
     classifier: Any
     layout: FeatureLayout
+    names: list[str]  # of the findings
 
     def fit(self, features: np.ndarray, films: pd.DataFrame) -> Fitted:
         """`features` is (views, films, features). Films with no `label` teach only the findings."""
-        findings = self.findings.fit(features, films, self.layout)
+        findings = self.findings.fit(features, films, self.layout, self.names)
         labelled = films["label"].notna().to_numpy()
         scorer = make_pipeline(StandardScaler(), clone(self.classifier))
         try:

@@ -18,14 +18,14 @@ def blacked_out(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.n
     """Everything but the lungs: what a score could learn without looking at them."""
     whole = lungs.box._make((0, 0, *lungs.weights.shape))
     outside = (lungs.weights == 0).astype(np.float32)
-    steps, weights = isolate(lungs.film.pixels, outside, whole, replace(settings, mask=True))
+    steps, weights = isolate(lungs.film.pixels, outside, whole, replace(settings, mask=True, background=0))
     return [*steps.values()][-1], weights
 
 
 def silhouette(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
-    """The mask in flat grey: what a score could learn from the outline alone."""
+    """The mask, white on black: what a score could learn from the outline alone."""
     weights = lungs_only(lungs, settings)[1]
-    return weights * 128, weights
+    return weights * 255, weights
 
 
 SERVED = "lungs"

@@ -19,6 +19,8 @@ _TRUSTED = {
 class _Inert:
     """Stands in for every other class and function, and only keeps their state."""
 
+    dump_patches = False  # torch asks this of each class in a file of its older format
+
     def __init__(self, *arguments: Any):
         pass
 

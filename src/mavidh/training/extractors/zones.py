@@ -20,8 +20,8 @@ class ZoneStatistics(Extractor):
         ]
 
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
-        # Texture is the distance from a local mean that leaves out the black around the lungs.
-        textures = [(film - mask * _blur(film, n) / (_blur(mask, n) + 1e-3)).abs() for n in (3, 11)]
+        # Texture is the distance from a local mean that leaves out what lies around the lungs.
+        textures = [(film - _blur(film * mask, n) / (_blur(mask, n) + 1e-3)).abs() for n in (3, 11)]
         mean, square, fine, coarse = pool_zones(torch.cat([film, film**2, *textures], 1), mask).unbind(2)
         return torch.stack([mean, (square - mean**2 + 1e-4).sqrt(), fine, coarse], 2).flatten(1)
 

@@ -1,0 +1,4 @@
+# The scorer reads six Brixia zones, extent and opacity, learnt from the training cohort's ratings.
+_target_: mavidh.training.rated_findings.RatedFindings
+penalty: 0.01
+mirror: true

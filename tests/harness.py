@@ -1,0 +1,97 @@
+"""Running mavidh and MLflow as users do."""
+
+import base64
+import contextlib
+import io
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+from mavidh.cli.main import main
+
+SCRIPTS = Path(sys.executable).parent
+CANDIDATE = "models:/mavidh-demo@candidate"
+SMALL_DEMO = (
+    "experiment=demo",
+    "data.generate.training_patients=20",
+    "data.generate.validation_patients=12",
+    "segmenter.size=64",
+    "cv.folds=3",
+    "cv.repeats=1",
+)
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+def cli(*arguments, status=0):
+    """`mavidh` in this process and folder, which spares each test the imports."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        result = Result(main([str(each) for each in arguments]), out.getvalue(), err.getvalue())
+    assert result.status == status, result
+    return result
+
+
+def environment(scripts=SCRIPTS, **more):
+    return os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"} | more
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def server(*command, ready="/ping", env=None, **options):
+    """Starts `command --port N` on loopback, and gives its URL once it answers."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    arguments = [*map(str, command), "--port", str(port)]
+    process = subprocess.Popen(arguments, env=env or environment(), start_new_session=True, **options)
+    try:
+        deadline = time.monotonic() + 180
+        while not _answers(url + ready):
+            assert process.poll() is None and time.monotonic() < deadline, f"{command} did not start"
+            time.sleep(0.2)
+        yield url
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def model_server(uri):
+    return server("mlflow", "models", "serve", "-m", uri, "--env-manager", "local")
+
+
+def post_files(url, *files):
+    return post_images(url, *(base64.b64encode(Path(file).read_bytes()).decode() for file in files))
+
+
+def post_images(url, *images):
+    body = {"dataframe_records": [{"image": image} for image in images]}
+    response = requests.post(f"{url}/invocations", json=body, timeout=120)
+    assert response.ok, response.text
+    return response.json(parse_constant=_not_json)["predictions"]
+
+
+def _not_json(constant):
+    raise AssertionError(f"{constant} is not JSON")
+
+
+def _answers(url):
+    with contextlib.suppress(requests.ConnectionError):
+        return requests.get(url, timeout=60).ok
+    return False

@@ -1,0 +1,87 @@
+import os
+
+import numpy as np
+import pytest
+import torch
+import torchxrayvision as xrv
+
+from mavidh.errors import MavidhError
+from mavidh.inference.graph import Graph
+from mavidh.training.export import export_network
+from mavidh.training.extractors import densenet
+from mavidh.training.extractors.backbone import Backbone
+from mavidh.training.extractors.base import pool_zones
+from mavidh.training.extractors.zones import ZoneStatistics
+
+
+def exported(extractor, folder):
+    export_network(extractor, folder / "graph.onnx", inputs=["film", "mask"], size=extractor.size)
+    return Graph(folder / "graph.onnx")
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    """A whole pickled model, as torchxrayvision releases it, with scores on both sides of 0.5."""
+    torch.manual_seed(0)
+    model = xrv.models.DenseNet()
+    model.classifier.weight.data *= 0.03
+    model.classifier.bias.data.uniform_(-7, 0)
+    path = tmp_path_factory.mktemp("xrv") / densenet.cached_weights().name
+    torch.save(model, path, _use_new_zipfile_serialization=False)
+    return path
+
+
+def test_the_densenets_graph_equals_torchxrayvisions_forward_pass(weights, tmp_path):
+    graph = exported(densenet.Pathologies(weights=str(weights)), tmp_path)
+    theirs = xrv.models.DenseNet(weights="densenet121-res224-all", cache_dir=str(weights.parent))
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 1, 224, 224)).astype(np.float32)
+    expected = theirs(torch.from_numpy(xrv.utils.normalize(pixels, 255))).detach().numpy()
+    assert ((expected > 0.02) & (expected < 0.48)).any() and ((expected > 0.52) & (expected < 0.98)).any()
+    np.testing.assert_allclose(graph(film=pixels / 255), expected, atol=1e-4)
+
+
+def test_the_weights_are_downloaded_into_the_cache(weights, tmp_path, monkeypatch):
+    monkeypatch.setattr(xrv.utils, "get_cache_dir", lambda: str(tmp_path / "cache"))
+    monkeypatch.setitem(densenet.RELEASE, "weights_url", (tmp_path / "absent.pt").as_uri())
+    with pytest.raises(MavidhError, match=f"as {tmp_path}/cache/absent.pt"):
+        densenet.Pathologies()
+    monkeypatch.setitem(densenet.RELEASE, "weights_url", weights.as_uri())
+    assert (
+        densenet.Pathologies().weights_digest() == densenet.Pathologies(weights=str(weights)).weights_digest()
+    )
+
+
+def test_a_weights_file_runs_no_code(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    torch.save(MakesAFolder(), tmp_path / "weights.pt")
+    with pytest.raises(MavidhError, match="does not hold the DenseNet's weights"):
+        densenet.Pathologies(weights=str(tmp_path / "weights.pt"))
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ZoneStatistics(size=60),
+        lambda: Backbone(model="resnet10t", layers=[1, 2], size=64, options={"pretrained": False}),
+        lambda: Backbone(model="resnet10t", layers=[4], size=100, options={"pretrained": False}),
+        lambda: Backbone(model="vit_tiny_patch16_224", layers=[1], size=64, options={"pretrained": False}),
+    ],
+)
+def test_a_graph_equals_its_extractor(make, tmp_path):
+    extractor = make()
+    film, mask = torch.rand(2, 1, 1, extractor.size, extractor.size)
+    features = exported(extractor, tmp_path)(film=film.numpy(), mask=mask.numpy())
+    np.testing.assert_allclose(features, extractor(film, mask).detach(), atol=1e-4)
+
+
+def test_zones_run_down_the_patients_right_lung_first_and_see_only_the_mask():
+    maps = torch.tensor([[0.0, 3], [1, 4], [2, 5]]).repeat_interleave(4, 0).repeat_interleave(6, 1)
+    mask = torch.ones(12, 12)
+    maps[:, 5:7], mask[:, 5:7] = 99, 0
+    assert pool_zones(maps[None, None], mask[None, None]).flatten().tolist() == pytest.approx(
+        range(6), abs=0.01
+    )
