@@ -9,8 +9,8 @@ defaults:
   - preprocess: lungs
   - extractor: backbone
   - findings: ratings
-  - labels: paper
-  - scorer: logistic
+  - labels: icu
+  - scorer: shrunk
   - experiment: null
   - override hydra/help: mavidh
   - override hydra/job_logging: none

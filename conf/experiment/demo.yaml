@@ -5,6 +5,7 @@ defaults:
   - override /masks: phantoms
   - override /segmenter: tiny
   - override /extractor: zones
+  - override /scorer: logistic
 
 run_name: demo
 preprocess:

@@ -11,7 +11,7 @@ BLUE, ORANGE, GREY = "#2166ac", "#e08214", "#888888"
 
 def panels(rows: int, columns: int, *, width: float = 4.2, height: float = 3.4) -> tuple[Figure, np.ndarray]:
     """A figure, and its axes as one flat array. The sizes are a panel's, in inches."""
-    figure = Figure(figsize=(columns * width, rows * height), layout="constrained")
+    figure = Figure(figsize=(columns * width, rows * height), layout="compressed")
     axes = figure.subplots(rows, columns, squeeze=False).ravel()
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
