@@ -6,11 +6,13 @@ defaults:
   - masks: v7
   - segmenter: slim
   - trainer: default
+  - screen: default
   - preprocess: lungs
   - extractor: backbone
   - findings: ratings
   - labels: icu
   - scorer: shrunk
+  - evaluation: default
   - experiment: null
   - override hydra/help: mavidh
   - override hydra/job_logging: none

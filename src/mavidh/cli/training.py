@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _HEADLINES = re.compile(
     r"segmenter/test_dice.*|cv/(auroc|projection_auroc|brixia_spearman|(extent|opacity)_mae)"
-    r"|validation\w*/(auroc|projection_auroc|accuracy|refused)"
+    r"|tree/.*accuracy|validation\w*/(auroc|projection_auroc|accuracy|refused)"
 )
 
 
@@ -32,6 +32,13 @@ def main(command: str, arguments: list[str]) -> int:
 
 
 def _task(command: str, cfg: Any) -> None:
+    if "analysis" in cfg:  # it needs no images, and trains and registers nothing
+        from mavidh.stages.analysis import analyse
+
+        run = analyse(cfg)
+        _show(run, run.metrics)
+        return
+
     from mavidh.stages.prepare import check, prepare
 
     if command == "check":
@@ -71,15 +78,15 @@ def _train(command: str, cfg: Any, data: Any) -> None:
     else:
         run = fit(cfg, data) if command == "run" else fitted_run(cfg, data)
         if command != "register":
-            _evaluate(run)
+            _evaluate(run, cfg.evaluation)
         if command == "register" or (command == "run" and cfg.register):
             _register(run)
 
 
-def _evaluate(run: "Run") -> None:
+def _evaluate(run: "Run", settings: Any = None) -> None:
     from mavidh.stages.evaluate import evaluate
 
-    evaluate(run)
+    evaluate(run, settings)
     _show(run, run.metrics)
 
 

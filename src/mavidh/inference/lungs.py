@@ -23,6 +23,7 @@ class Lungs:
     weights: np.ndarray  # how much each of the film's pixels counts as lung, from 0 to 1
     box: Box
     quality: float  # the Dice that the segmenter's own probabilities expect of the mask
+    note: str = ""  # what was put right before scoring
 
     def mask(self) -> Mask:
         """At the film's own size."""
@@ -33,6 +34,11 @@ class Lungs:
 def lung_probability(segmenter: Graph, pixels: np.ndarray) -> np.ndarray:
     logits = segmenter(film=segmenter_input(pixels, segmenter.size)[None, None] / np.float32(255))
     return 0.5 + 0.5 * np.tanh(resize(logits[0, 0], len(pixels)) / 2)
+
+
+def finder_files(folder: Path) -> list[Path]:
+    """Those of a stage's folder that `LungFinder` loads, and that a bundle must hold."""
+    return sorted([*folder.glob("*.onnx"), *folder.glob("*.npz")])
 
 
 class LungFinder:

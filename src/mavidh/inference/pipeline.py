@@ -19,6 +19,7 @@ class Answer:
     status: Literal["ok", "refused"]
     score: float | None = None
     reason: str = ""
+    note: str = ""  # what was put right before scoring
     mask_quality: float | None = None
     findings: dict[str, float] = field(default_factory=dict)
     contributions: dict[str, float] = field(default_factory=dict)  # to the score's log-odds
@@ -48,6 +49,7 @@ class Pipeline:
         return Answer(
             "ok",
             score=self._head.score(findings[None]).item(),
+            note=lungs.note,
             mask_quality=lungs.quality,
             findings=dict(zip(names, findings.tolist(), strict=False)),
             contributions=dict(zip(names, contributions, strict=True)),

@@ -24,7 +24,7 @@ class ScoreTable:
     def __init__(self, pipeline: Pipeline):
         names = pipeline.manifest.findings
         contributions = [f"{name}_contribution" for name in names]
-        self._columns = [*FIRST_COLUMNS, "mask_quality", *names, *contributions, "model"]
+        self._columns = [*FIRST_COLUMNS, "note", "mask_quality", *names, *contributions, "model"]
         self._model = pipeline.label
         self.statuses: dict[str, str] = {}
 
@@ -49,7 +49,7 @@ class ScoreTable:
         figures |= {f"{name}_contribution": value for name, value in answer.contributions.items()}
         row = {"file": _cell(file), "status": answer.status, "reason": as_text(answer.reason)}
         row |= {name: repr(round(value, 8)) for name, value in figures.items() if value is not None}
-        self._writer.writerow(row | {"model": as_text(self._model)})
+        self._writer.writerow(row | {"note": answer.note, "model": as_text(self._model)})
         self._stream.flush()
         self.statuses[row["file"]] = answer.status
 

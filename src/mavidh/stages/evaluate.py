@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from sklearn.metrics import roc_auc_score
 
 from mavidh.errors import MavidhError
@@ -20,7 +20,7 @@ from mavidh.tracking.runs import Run
 SCORES = "validation/scores.csv"
 
 
-def evaluate(run: Run) -> None:
+def evaluate(run: Run, settings: DictConfig | None = None) -> None:
     """The settings are those that the run logged."""
     cfg = OmegaConf.create(run.config())
     data = prepare(cfg)

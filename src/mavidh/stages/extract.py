@@ -12,17 +12,26 @@ from mavidh.data.cohort import FINDINGS
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.graph import Graph
+from mavidh.inference.lungs import finder_files
 from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
 from mavidh.stages.prepare import Data
+from mavidh.stages.screen import finder_folder
 from mavidh.stages.settings import build, preprocessing
 from mavidh.training.feature_store import FeatureStore
 from mavidh.training.findings import FeatureLayout
 
-_SERVED_CODE = ("imaging/*.py", "inference/lungs.py", "inference/features.py", "training/views.py")
+_SERVED_CODE = (
+    "imaging/*.py",
+    "inference/lungs.py",
+    "inference/screen*.py",
+    "inference/features.py",
+    "training/views.py",
+)
 
 
 @dataclass(frozen=True)
 class Extracted:
+    finder: Path  # the folder that `LungFinder` loads
     graph: Path
     layout: FeatureLayout
     store: FeatureStore
@@ -33,10 +42,11 @@ class Extracted:
 def extract(cfg: DictConfig, data: Data, segmenter: Path) -> Extracted:
     """`segmenter` is a folder that holds the segmenter's graph."""
     graph, layout = export_extractor(cfg)
-    store = feature_store(cfg, segmenter, graph, layout)
+    finder = finder_folder(cfg, data, segmenter)
+    store = feature_store(cfg, finder, graph, layout)
     films = data.training.assign(label=build(cfg.labels)(data.training))
     films = films.dropna(subset=["label", *FINDINGS], how="all").reset_index(drop=True)
-    return Extracted(graph, layout, store, films, store.of(films, build(cfg.findings).views))
+    return Extracted(finder, graph, layout, store, films, store.of(films, build(cfg.findings).views))
 
 
 def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
@@ -56,7 +66,7 @@ def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
     return folder / EXTRACTOR, FeatureLayout(**json.loads((folder / "layout.json").read_bytes()))
 
 
-def feature_store(cfg: DictConfig, segmenter: Path, extractor: Path, layout: FeatureLayout) -> FeatureStore:
-    graphs = [sha256(path) for path in (*sorted(segmenter.glob("*.onnx")), extractor)]
+def feature_store(cfg: DictConfig, finder: Path, extractor: Path, layout: FeatureLayout) -> FeatureStore:
+    graphs = [sha256(path) for path in (*finder_files(finder), extractor)]
     folder = stage_folder(cfg, "features") / digest(graphs, cfg.preprocess, code_digest(*_SERVED_CODE))
-    return FeatureStore(folder, segmenter, preprocessing(cfg), extractor, layout.width)
+    return FeatureStore(folder, finder, preprocessing(cfg), extractor, layout.width)

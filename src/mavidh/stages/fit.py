@@ -1,6 +1,5 @@
 """Cross-validate the recipe, fit it on the whole training cohort, and log the bundle in a new run."""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,26 +7,36 @@ import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
-from mavidh import __version__
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import cross_validate
 from mavidh.evaluation.figures import confusion_matrices, preprocessing_steps
 from mavidh.evaluation.plotting import save
 from mavidh.evaluation.tables import write_table
 from mavidh.imaging.preprocess import isolate
-from mavidh.inference.bundle import seal
 from mavidh.serving.locate import BUNDLE
+from mavidh.stages.bundle import write_bundle
 from mavidh.stages.cache import digest
 from mavidh.stages.extract import Extracted, export_extractor, extract
 from mavidh.stages.prepare import Data
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, loggable, plain, preprocessing
-from mavidh.tracking.runs import Run, git_state
+from mavidh.tracking.runs import Run
 from mavidh.training.findings import FeatureLayout
 from mavidh.training.recipe import Recipe
 
 OUT_OF_FOLD = "cv/out_of_fold.csv"
-_SETTINGS = ("seed", "segmenter", "trainer", "preprocess", "extractor", "findings", "scorer", "labels", "cv")
+_SETTINGS = (
+    "seed",
+    "segmenter",
+    "trainer",
+    "screen",
+    "preprocess",
+    "extractor",
+    "findings",
+    "scorer",
+    "labels",
+    "cv",
+)
 
 
 def fit(cfg: DictConfig, data: Data) -> Run:
@@ -82,14 +91,7 @@ def _fit_into(
     out_of_fold = cross_validate(model, features, films, **plain(cfg.cv))
     threshold, settings = out_of_fold.threshold(), preprocessing(cfg)
 
-    bundle = folder / BUNDLE
-    bundle.mkdir()
-    for graph in (*segmenter.folder.glob("*.onnx"), extracted.graph):
-        shutil.copy(graph, bundle)
-    model.fit(features, films).export(bundle, features[0])
-    lineage = {"mavidh.version": __version__, "run": run.id, "seed": cfg.seed, **git_state(), **data.tags()}
-    seal(bundle, preprocessing=settings, findings=model.names, threshold=threshold, lineage=lineage)
-
+    write_bundle(folder / BUNDLE, cfg, data, extracted, model, features, films, threshold, run)
     write_table(out_of_fold.table(), folder / OUT_OF_FOLD)
     write_table(data.dropped.drop(columns="file"), folder / "data" / "dropped.csv")
     save(confusion_matrices({"out of fold": out_of_fold.table()}, threshold), folder / "cv" / "confusion.png")

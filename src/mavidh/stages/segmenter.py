@@ -14,7 +14,7 @@ from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import Run
 
-_CODE = ("training/segmenter.py", "training/augment.py", "training/fit_segmenter.py")
+_CODE = ("training/segmenter.py", "training/augment.py")
 
 
 @dataclass(frozen=True)

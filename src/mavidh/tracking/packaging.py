@@ -27,7 +27,10 @@ SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec("string", "image")]),
     outputs=Schema(
         [
-            *(ColSpec("string", name) for name in ("status", "reason", "model_name", "model_version")),
+            *(
+                ColSpec("string", name)
+                for name in ("status", "reason", "note", "model_name", "model_version")
+            ),
             *(ColSpec("double", name, required=False) for name in ("score", "mask_quality")),
             *(ColSpec(Map(DataType.double), name) for name in ("findings", "contributions")),
         ]
