@@ -8,6 +8,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+CHAMPION = "models:/mavidh@champion"
+
 # Patient data is near, and these libraries read their switches when they are imported.
 os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
@@ -17,8 +19,8 @@ os.environ.update(
 )
 
 
-def load(uri: str | os.PathLike[str]) -> "Pipeline":
-    """The model at `uri`: `models:/mavidh@candidate`, `models:/mavidh/3`, `runs:/RUN_ID` or a folder."""
+def load(uri: str | os.PathLike[str] = CHAMPION) -> "Pipeline":
+    """The model at `uri`: an alias such as the champion, `models:/mavidh/3`, `runs:/RUN_ID` or a folder."""
     from mavidh.serving.locate import load_pipeline
 
     return load_pipeline(os.fspath(uri))
