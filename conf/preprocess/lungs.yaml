@@ -5,6 +5,7 @@ defaults:
 size: 448 # a 2000 px JPEG can then be decoded at a quarter of its size
 closing: 5
 min_area: 0.005
+max_parts: 2 # bowel gas and burnt-in text can pass for lung
 soft_edges: true
 background: 128
 crop_size: 224

@@ -1,6 +1,7 @@
 size: 512 # films are squashed to this square
 closing: 15 # pixels of gap to bridge in the mask; 0 for none
 min_area: 0.01 # specks under this share of the film are dropped (the paper's 0.057 can erase a small lung)
+max_parts: 0 # keep only this many of the largest parts; 0 for all
 fill_holes: true
 soft_edges: false # fade the lungs' edge by the segmenter's probability, and crop to fractions of a pixel
 mask: true # hide all but the lungs

@@ -51,6 +51,12 @@ def test_masks_have_the_films_own_size_and_a_file_each(score):
         assert dice(cv2.imread(f"masks/{name}.png", 0) > 0, truth) > 0.9
 
 
+def test_an_explanation_tints_sick_lungs_more(score, films):
+    score(films[0], films[2], "--explain", "explained")
+    clear, severe = (cv2.imread(f"explained/{film.name}.png")[:, :640].astype(float) for film in films[::2])
+    assert (severe[..., 2] - severe[..., 0]).mean() > (clear[..., 2] - clear[..., 0]).mean() + 3
+
+
 def test_a_name_like_a_formula_stays_text(score, films):
     shutil.copy(films[0], "=cmd.png")
     assert score("=cmd.png").out.splitlines()[1].startswith("./=cmd.png,ok")

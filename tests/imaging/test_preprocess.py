@@ -55,6 +55,7 @@ def test_specks_go_and_holes_fill():
     )
     flawed[2:6, 2:6], flawed[row - 3 : row + 3, column - 3 : column + 3] = True, False
     assert (close_mask(flawed, kernel=0, min_area=0.01, fill_holes=True) == lungs).all()
+    assert (close_mask(flawed, kernel=0, min_area=0, fill_holes=True, max_parts=2) == lungs).all()
     assert not close_mask(flawed, kernel=0, min_area=0.01, fill_holes=False)[row, column]
 
 

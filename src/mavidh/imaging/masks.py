@@ -7,13 +7,17 @@ from numpy.typing import NDArray
 Mask = NDArray[np.bool_]
 
 
-def close_mask(mask: Mask, *, kernel: int, min_area: float, fill_holes: bool) -> Mask:
-    """Bridge gaps under `kernel` pixels and drop specks. `min_area` is a share of the image."""
+def close_mask(mask: Mask, *, kernel: int, min_area: float, fill_holes: bool, max_parts: int = 0) -> Mask:
+    """Bridge gaps under `kernel` pixels, drop specks, and keep the `max_parts` largest parts (0 for all).
+
+    `min_area` is a share of the image.
+    """
     pixels = mask.astype(np.uint8)
     if kernel > 1:
         pixels = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((kernel, kernel), np.uint8))
     outlines, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     large = [outline for outline in outlines if cv2.contourArea(outline) >= min_area * mask.size]
+    large = sorted(large, key=cv2.contourArea)[-max_parts:]
     filled = cv2.drawContours(np.zeros_like(pixels), large, -1, 1, cv2.FILLED)
     return (filled if fill_holes else filled & pixels).astype(bool)
 

@@ -16,6 +16,7 @@ class Preprocessing:
     size: int
     closing: int
     min_area: float
+    max_parts: int
     fill_holes: bool
     soft_edges: bool
     mask: bool
@@ -50,7 +51,11 @@ def clean_lungs(probability: np.ndarray, settings: Preprocessing) -> np.ndarray:
     """How much each pixel counts as lung, from 0 to 1."""
     found = probability > 0.5
     mask = close_mask(
-        found, kernel=settings.closing, min_area=settings.min_area, fill_holes=settings.fill_holes
+        found,
+        kernel=settings.closing,
+        min_area=settings.min_area,
+        fill_holes=settings.fill_holes,
+        max_parts=settings.max_parts,
     )
     if not settings.soft_edges:
         return mask.astype(np.float32)

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from mavidh.data.cohort import FINDINGS, ZONES
 from mavidh.errors import MavidhError
 from mavidh.inference.head import Findings
-from mavidh.training.findings import FeatureLayout
+from mavidh.training.findings import AsExtracted, FeatureLayout
 from mavidh.training.views import SERVED
 
 _MIRRORED_ZONES = [3, 4, 5, 0, 1, 2]
@@ -18,6 +18,8 @@ _MIRRORED_ZONES = [3, 4, 5, 0, 1, 2]
 @dataclass(frozen=True)
 class RatedFindings:
     """The six Brixia zones, extent and opacity: those of them that the cohort has ratings for.
+
+    A cohort with no ratings at all is scored from the extractor's features, as they are.
 
     `penalty` is per rated example, on features whose variances sum to one. With `mirror`, each film's
     mirror image is a second example.
@@ -31,18 +33,17 @@ class RatedFindings:
         return [SERVED, "mirrored"] if self.mirror else [SERVED]
 
     def names(self, films: pd.DataFrame, layout: FeatureLayout) -> list[str]:
-        zones = list(ZONES) if films[list(ZONES)].notna().all(axis=1).any() else []
-        if not (
-            names := zones + [name for name in FINDINGS if name not in ZONES and films[name].notna().any()]
-        ):
-            raise MavidhError(
-                "The training cohort has no ratings to learn findings from: use findings=extracted."
-            )
-        return names
+        return _rated(films) or AsExtracted().names(films, layout)
 
     def fit(
         self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, names: list[str]
     ) -> Findings:
+        if not FINDINGS.keys() & set(names):
+            return AsExtracted().fit(features, films, layout, names)
+        if missing := set(names) - set(_rated(films)):
+            raise MavidhError(
+                f"Too few patients have {min(missing)}: add ratings, or use findings=extracted."
+            )
         features = features.astype(np.float64)
         maps = []  # for each finding: its weight on every feature, then its bias
         if ZONES[0] in names:
@@ -77,6 +78,11 @@ class RatedFindings:
         weights = self._ridge(inputs - centres, (ratings - usual)[..., None])[0, :-1]
         own, shared = np.split(weights, 2)
         return np.column_stack([np.kron(np.eye(6), own) + np.tile(shared / 6, 6), usual - centres @ weights])
+
+
+def _rated(films: pd.DataFrame) -> list[str]:
+    zones = list(ZONES) if films[list(ZONES)].notna().all(axis=1).any() else []
+    return zones + [name for name in FINDINGS if name not in ZONES and films[name].notna().any()]
 
 
 def _rescale(total: np.ndarray, features: np.ndarray, ratings: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
 from mavidh.inference.head import FINDINGS, SCORER, Findings, Head
 from mavidh.training.findings import FeatureLayout, FindingsLearner
@@ -51,7 +52,12 @@ class Recipe:
         """`features` is (views, films, features). Films with no `label` teach only the findings."""
         findings = self.findings.fit(features, films, self.layout, self.names)
         labelled = films["label"].notna().to_numpy()
-        scorer = make_pipeline(StandardScaler(), clone(self.classifier))
+        classifier = clone(self.classifier)
+        if folds := classifier.get_params().get("cv"):  # scikit-learn's own folds would split patients
+            known = films[labelled]
+            (splits,) = patient_folds(known["patient"], known["label"], folds=folds, repeats=1, seed=0)
+            classifier.set_params(cv=splits)
+        scorer = make_pipeline(StandardScaler(), classifier)
         try:
             scorer.fit(
                 findings(features[0, labelled]).astype(np.float64), films["label"][labelled].astype(int)

@@ -10,6 +10,8 @@ from mavidh.errors import MavidhError
 
 def scorer_graph(scorer: Pipeline) -> bytes:
     """Takes rows of `findings`; its last output is each row's two class probabilities."""
+    if hasattr(scorer[-1], "graph"):  # a classifier that is not scikit-learn's exports itself
+        return scorer[-1].graph(scorer[0].mean_, scorer[0].scale_)
     inputs = [("findings", FloatTensorType([None, scorer.n_features_in_]))]
     try:
         graph = convert_sklearn(scorer, "scorer", inputs, options={id(scorer[-1]): {"zipmap": False}})

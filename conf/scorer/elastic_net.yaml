@@ -1,0 +1,5 @@
+# Logistic regression with both penalties.
+defaults:
+  - lasso
+
+l1_ratio: 0.5
