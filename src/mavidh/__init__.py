@@ -20,7 +20,7 @@ os.environ.update(
 
 
 def load(uri: str | os.PathLike[str] = CHAMPION) -> "Pipeline":
-    """The model at `uri`: an alias such as the champion, `models:/mavidh/3`, `runs:/RUN_ID` or a folder."""
+    """The champion of a name, or the model at `models:/mavidh/3`, `runs:/RUN_ID`, an alias or a folder."""
     from mavidh.serving.locate import load_pipeline
 
     return load_pipeline(os.fspath(uri))

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from mavidh.errors import Refusal
-from mavidh.inference.bundle import MANIFEST, open_bundle, sha256
+from mavidh.inference.bundle import Manifest, open_bundle
 from mavidh.inference.features import EXTRACTOR, read_features
 from mavidh.inference.graph import Graph
 from mavidh.inference.head import Head
+from mavidh.inference.known_answer import check_answer
 from mavidh.inference.lungs import LungFinder, Lungs, Source
 from mavidh.inference.threads import map_ahead
 
@@ -27,23 +30,34 @@ class Answer:
 
 
 class Pipeline:
-    """A loaded bundle. `name` and `version` are the registry's, and empty for an unregistered one."""
+    """A loaded bundle. `name` and `version` are the registry's, and empty for an unregistered one.
 
-    def __init__(self, folder: Path, *, name: str = "", version: str = ""):
+    `draft` is the manifest of a bundle that is still being written, and that nothing can vouch for yet.
+    """
+
+    def __init__(self, folder: Path, *, name: str = "", version: str = "", draft: Manifest | None = None):
         self.name, self.version = name, version
-        self.manifest = open_bundle(folder)
-        self.label = f"{name}/{version}" if name else f"bundle/{sha256(folder / MANIFEST)[:12]}"
-        self._finder = LungFinder(folder, self.manifest.preprocessing)
+        self.manifest = draft or open_bundle(folder)
+        self.label = f"{name}/{version}" if name else f"bundle/{self.manifest.checksum()[:12]}"
+        self.finder = LungFinder(folder, self.manifest.preprocessing)
         self._extractor = Graph(folder / EXTRACTOR)
         self._head = Head(folder)
+        if not draft:
+            check_answer(self, folder)
 
     def score(self, source: Source) -> Answer:
         """Score a file, its bytes or an array of pixels. What cannot be scored is refused, not raised."""
         try:
-            lungs = self._finder.find(source)
+            lungs = self.finder.find(source)
         except Refusal as refusal:
             return Answer("refused", reason=str(refusal))
-        findings = self._head.findings(read_features(self._extractor, lungs, self.manifest.preprocessing))
+        return self.answer(lungs, self.features(lungs))
+
+    def features(self, lungs: Lungs) -> np.ndarray:
+        return read_features(self._extractor, lungs, self.manifest.preprocessing)
+
+    def answer(self, lungs: Lungs, features: np.ndarray) -> Answer:
+        findings = self._head.findings(features)
         names = self.manifest.findings
         contributions = self._head.contributions(findings).tolist() if names else []
         return Answer(

@@ -1,8 +1,14 @@
-"""From a model's URI to its loaded pipeline."""
+"""From a model's name or URI to its loaded pipeline."""
 
 import json
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import unquote, urlsplit
 
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import MANIFEST
@@ -11,38 +17,111 @@ from mavidh.project import local_database, store_uri
 
 BUNDLE = "bundle"  # the folder's name among a run's artifacts, and among a model's
 IDENTITY = "registered.json"  # MLflow does not tell a served model its name and version
+CHAMPION = "champion"
+REGISTERED = re.compile(r"models:/(?P<name>[^/]+?)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))/?")
+
+_VERSION_FOLDER = """
+    SELECT storage_location FROM model_versions WHERE name = :name AND current_stage != 'Deleted_Internal'
+    AND version = coalesce(
+        :version, (SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :alias))"""
+_RUN_FOLDER = f"SELECT artifact_uri || '/{BUNDLE}' FROM runs WHERE run_uuid = :run"
 
 
-def load_pipeline(uri: str) -> Pipeline:
+def as_uri(model: str) -> str:
+    """A bare name stands for that model's champion, unless a model's folder has the name."""
+    bare = re.fullmatch(r"\w[\w.-]*", model)
+    is_folder = any(Path(model, each).is_file() for each in (MANIFEST, "MLmodel"))
+    return f"models:/{model}@{CHAMPION}" if bare and not is_folder else model
+
+
+def load_pipeline(model: str) -> Pipeline:
+    with model_folder(model) as folder:
+        return open_folder(folder)
+
+
+@contextmanager
+def model_folder(model: str) -> Iterator[Path]:
+    """The model on this disk, to read only: where it lies, or else a download that lasts for the block."""
+    uri = as_uri(model)
     if not uri.startswith(("models:/", "runs:/")):
-        return open_folder(Path(uri).expanduser())
-    with TemporaryDirectory() as scratch:
-        return open_folder(_fetch(uri, scratch))
+        yield Path(uri).expanduser()
+    elif folder := _in_local_store(uri):
+        yield folder
+    else:
+        with TemporaryDirectory() as scratch:
+            yield _download(uri, scratch)
+
+
+def bundle_in(folder: Path) -> Path:
+    """`folder` is a bundle, or an MLflow model that holds one."""
+    if (folder / MANIFEST).is_file():
+        return folder
+    if not (folder / "artifacts" / BUNDLE).is_dir():
+        raise MavidhError(f"{folder} holds no mavidh model; give its folder, or a URI that starts models:/")
+    return folder / "artifacts" / BUNDLE
 
 
 def open_folder(folder: Path) -> Pipeline:
-    """`folder` is a bundle, or an MLflow model that holds one."""
-    if (folder / MANIFEST).is_file():
-        return Pipeline(folder)
-    if not (folder / "artifacts" / BUNDLE).is_dir():
-        raise MavidhError(f"{folder} holds no mavidh model; give its folder, or a URI that starts models:/")
     identity = json.loads((folder / IDENTITY).read_bytes()) if (folder / IDENTITY).is_file() else {}
-    return Pipeline(folder / "artifacts" / BUNDLE, **identity)
+    return Pipeline(bundle_in(folder), **identity)
 
 
-def _fetch(uri: str, scratch: str) -> Path:
-    database = local_database()
-    if database and not database.is_file():
-        raise MavidhError(f"Cannot load {uri}: there is no {database}. `mavidh run` makes a model.")
-    # MLflow takes a second to import, which a model in a folder is spared.
+def no_champion(name: str) -> MavidhError:
+    """Says how to make one, and which other models have one."""
+    from mlflow import MlflowClient
+
+    models = MlflowClient(store_uri(), store_uri()).search_registered_models()
+    if any(each.name == name for each in models):
+        advice = f"`mavidh promote --model {name}` makes its candidate the champion."
+    else:
+        advice = "`mavidh run` registers a model, and `mavidh promote` makes it the champion."
+    others = [f"--model {each.name}" for each in models if CHAMPION in each.aliases]
+    return MavidhError(f"{name} has no champion: {advice}" + f" Or use {' or '.join(others)}." * bool(others))
+
+
+def _in_local_store(uri: str) -> Path | None:
+    """Asks the project's database itself: importing MLflow takes longer than loading and scoring do."""
+    if (database := local_database()) is None:
+        return None
+    if not database.is_file():
+        raise MavidhError(
+            f"Cannot load {uri}: there is no {database}. `mavidh run` registers a model and `mavidh promote`"
+            " makes it the champion; `mavidh demo` does both."
+        )
+    if registered := REGISTERED.fullmatch(uri):
+        query, values = _VERSION_FOLDER, registered.groupdict()
+    else:
+        query, values = _RUN_FOLDER, {"run": _run_id(uri)}
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=30)) as connection:
+            (location,) = connection.execute(query, values).fetchone() or ("",)
+    except sqlite3.Error:  # MLflow will say what is wrong, or knows a newer schema
+        return None
+    folder = Path(unquote(urlsplit(location or "").path))
+    return folder if folder.is_relative_to(database.parent) and folder.is_dir() else None
+
+
+def _download(uri: str, scratch: str) -> Path:
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     from mlflow.artifacts import download_artifacts
     from mlflow.exceptions import MlflowException
 
-    if uri.startswith("runs:/"):
-        uri = f"{uri.rstrip('/').removesuffix('/' + BUNDLE)}/{BUNDLE}"
+    source = f"runs:/{_run_id(uri)}/{BUNDLE}" if uri.startswith("runs:/") else uri
     try:
         return Path(
-            download_artifacts(uri, dst_path=scratch, tracking_uri=store_uri(), registry_uri=store_uri())
+            download_artifacts(source, dst_path=scratch, tracking_uri=store_uri(), registry_uri=store_uri())
         )
     except (MlflowException, OSError) as error:
+        registered = REGISTERED.fullmatch(uri)
+        if registered and registered["alias"] == CHAMPION and is_missing(error):
+            raise no_champion(registered["name"]) from error
         raise MavidhError(f"Cannot load {uri}: {error}") from error
+
+
+def is_missing(error: Exception) -> bool:
+    """MLflow reports an alias that does not exist as an invalid value."""
+    return getattr(error, "error_code", "") in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
+
+
+def _run_id(uri: str) -> str:
+    return uri.removeprefix("runs:/").rstrip("/").removesuffix(f"/{BUNDLE}")

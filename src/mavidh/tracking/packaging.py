@@ -6,41 +6,24 @@ from importlib.metadata import requires, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
 import mlflow
 import pandas as pd
-from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
-from mlflow.types.schema import Map
+from mlflow.models import Model
 from packaging.requirements import Requirement
 
 import mavidh
-from mavidh.data.phantoms import draw_phantom
+from mavidh.inference.known_answer import PHANTOM
 from mavidh.serving.locate import BUNDLE
+from mavidh.serving.signature import SIGNATURE
 
 PACKAGE = Path(mavidh.__file__).parent
 _SERVED_PACKAGES = ("imaging", "inference", "serving")
 _REGISTRY_ONLY = {"alembic", "sqlalchemy"}
 
-SIGNATURE = ModelSignature(
-    # A string, because MLflow decodes `binary` for some forms of request only.
-    inputs=Schema([ColSpec("string", "image")]),
-    outputs=Schema(
-        [
-            *(
-                ColSpec("string", name)
-                for name in ("status", "reason", "note", "model_name", "model_version")
-            ),
-            *(ColSpec("double", name, required=False) for name in ("score", "mask_quality")),
-            *(ColSpec(Map(DataType.double), name) for name in ("findings", "contributions")),
-        ]
-    ),
-)
-
 
 def save_pipeline(bundle: Path, folder: Path, model: Model) -> None:
     """The bundle, with the code that serves it where mavidh is not installed."""
-    phantom = cv2.imencode(".png", draw_phantom(0, severity=0.5).pixels)[1]
+    phantom = base64.b64encode((bundle / PHANTOM).read_bytes()).decode()
     with TemporaryDirectory() as scratch:
         code = Path(scratch, "mavidh")
         for name in _SERVED_PACKAGES:
@@ -54,7 +37,7 @@ def save_pipeline(bundle: Path, folder: Path, model: Model) -> None:
             code_paths=[str(code)],
             pip_requirements=_serving_requirements(),
             signature=SIGNATURE,
-            input_example=pd.DataFrame({"image": [base64.b64encode(phantom.tobytes()).decode()]}),
+            input_example=pd.DataFrame({"image": [phantom]}),
             mlflow_model=model,
         )
 

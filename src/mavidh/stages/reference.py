@@ -1,0 +1,64 @@
+"""What unseen films like the training cohort's look like to the model, for `mavidh drift`."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from omegaconf import DictConfig
+
+from mavidh.errors import Refusal
+from mavidh.evaluation.cross_validation import OutOfFold
+from mavidh.inference.bundle import sha256
+from mavidh.inference.drift import Distribution, FeatureSpace, Reference, independent_films
+from mavidh.inference.lungs import finder_files
+from mavidh.inference.threads import map_ahead
+from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.extract import Extracted
+from mavidh.stages.prepare import Data
+
+_MASK_FILMS = 200  # each costs a pass of the segmenter
+
+
+def training_reference(
+    cfg: DictConfig,
+    data: Data,
+    extracted: Extracted,
+    findings: list[str],
+    features: np.ndarray,
+    out_of_fold: OutOfFold,
+) -> Reference:
+    """A model is surer of the films that it was fitted on, so whatever is learnt is taken out of fold."""
+    space = FeatureSpace.of(features)
+    # One repeat: the mean of several would spread less than one model's scores do.
+    measures = {"score": out_of_fold.scores[0]}
+    for column, name in enumerate(findings):  # those that are not learnt are the features themselves
+        measures[name] = out_of_fold.ratings[name][0] if name in out_of_fold.ratings else features[:, column]
+    measures |= space.measures(features)
+    patients = out_of_fold.films["patient"].tolist()
+    distributions = {name: Distribution.of(values, patients) for name, values in measures.items()}
+    if len(masked := _mask_qualities(cfg, data, extracted, out_of_fold.films)):
+        distributions["mask quality"] = Distribution.of(masked["quality"].to_numpy(), masked["patient"])
+    everyone = extracted.films["patient"]
+    refused = 1 - len(features) / len(everyone)
+    return Reference(len(everyone), independent_films(everyone), refused, space, distributions)
+
+
+def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd.DataFrame) -> pd.DataFrame:
+    """Of patients none of whose films the segmenter was trained on."""
+    seen = films["digest"].isin(data.masks.query("split == 'train'")["digest"])
+    films = films[~films["patient"].isin(films["patient"][seen])].sort_values("digest").head(_MASK_FILMS)
+
+    def quality(file: str) -> float:
+        try:
+            return extracted.store.finder.find(file).quality
+        except Refusal:
+            return np.nan
+
+    def measure(folder: Path) -> None:
+        np.save(folder / "qualities.npy", list(map_ahead(quality, films["file"])))
+
+    graphs = [sha256(path) for path in finder_files(extracted.finder)]
+    code = code_digest("imaging/*.py", "inference/lungs.py")
+    key = digest(graphs, cfg.preprocess, films["digest"].tolist(), code)
+    folder = build_once(stage_folder(cfg, "features") / f"mask-quality-{key}", measure)
+    return films.assign(quality=np.load(folder / "qualities.npy")).dropna(subset="quality")
