@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
-from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score, roc_curve
 
 from mavidh.data.cohort import ZONES
 from mavidh.data.splits import patient_folds
+from mavidh.evaluation.statistics import auroc, average_precision, spearman
 from mavidh.training.recipe import Recipe
 
 
@@ -19,48 +18,55 @@ class OutOfFold:
     films: pd.DataFrame
     folds: np.ndarray  # (repeats, films): the fold that held each film out
     scores: np.ndarray  # (repeats, films)
-    ratings: dict[
-        str, np.ndarray
-    ]  # predicted, each (repeats, films), by the column of `films` that it predicts
+    ratings: dict[str, np.ndarray]  # each (repeats, films), by the column of `films` that it predicts
 
     def threshold(self) -> float:
         """The one with the best sum of sensitivity and specificity, half-way to the next lower score."""
         labels, scores = self._known("label", self.scores)
-        false, true, cuts = roc_curve(np.tile(labels, len(scores)), scores.ravel(), drop_intermediate=False)
-        best = 1 + np.argmax((true - false)[1:])
-        return float(cuts[best : best + 2].mean())
+        levels, place = np.unique(-scores, return_inverse=True)
+        gain = np.tile(labels / labels.sum() - (1 - labels) / (1 - labels).sum(), len(scores))
+        best = np.bincount(place.ravel(), gain).cumsum().round(9).argmax()
+        return float(-levels[best : best + 2].mean())
 
     def metrics(self) -> dict[str, float]:
         """Each is computed on all the films of a repeat, then averaged over the repeats."""
         labels, scores = self._known("label", self.scores)
-        metrics = {"films": len(labels), "patients": self.films.dropna(subset="label")["patient"].nunique()}
-        measures = {
-            "auroc": roc_auc_score,
-            "average_precision": average_precision_score,
-            "brier": brier_score_loss,
+        labelled = self.films.loc[self.films["label"].notna(), ["patient", "projection"]]
+        everyone, bedside = np.ones((1, len(labels))), labelled["projection"].eq("AP").to_numpy(float)[None]
+        metrics = {
+            "films": len(labels),
+            "patients": labelled["patient"].nunique(),
+            "auroc": np.mean([auroc(everyone, labels, each) for each in scores]),
+            "auroc_standard_error": self._standard_error(),
+            "ap_films/auroc": np.mean([auroc(bedside, labels, each) for each in scores]),
+            "projection_auroc": auroc(everyone, labels, projection_score(labelled))[0],
+            "average_precision": np.mean([average_precision(everyone, labels, each) for each in scores]),
+            "brier": np.mean((scores - labels) ** 2),
+            "accuracy": np.mean((scores >= self.threshold()) == labels),
         }
-        metrics |= {
-            name: np.mean([measure(labels, each) for each in scores]) for name, measure in measures.items()
-        }
-        metrics["auroc_standard_error"] = self._standard_error()
-        metrics["accuracy"] = np.mean((scores >= self.threshold()) == labels)
-        metrics["projection_auroc"] = roc_auc_score(
-            labels, projection_score(self.films.dropna(subset="label"))
-        )
-        for name, predicted in (self.ratings | {"score": self.scores}).items():
+        for name, predicted in self._totals().items():
             truth, predicted = self._known("brixia" if name == "score" else name, predicted)
-            if len(truth) > 2 and name not in ZONES:
-                prefix = "score_brixia" if name == "score" else name
-                metrics[f"{prefix}_spearman"] = np.mean([spearmanr(truth, each)[0] for each in predicted])
+            if len(truth) > 2:
+                prefix, rated = "score_brixia" if name == "score" else name, np.ones((1, len(truth)))
+                metrics[f"{prefix}_spearman"] = np.mean([spearman(rated, truth, each) for each in predicted])
                 if name != "score":
                     metrics[f"{name}_mae"] = np.abs(predicted - truth).mean()
-        return {f"cv/{name}": float(value) for name, value in metrics.items()}
+        return {f"cv/{name}": float(value) for name, value in metrics.items() if np.isfinite(value)}
 
     def table(self) -> pd.DataFrame:
-        """The films, with their predictions averaged over the repeats and their fold in each."""
-        predicted = {f"predicted_{name}": values.mean(0) for name, values in self.ratings.items()}
-        folds = {f"fold_{repeat}": each for repeat, each in enumerate(self.folds)}
-        return self.films.drop(columns="file").assign(score=self.scores.mean(0), **predicted, **folds)
+        """The films, with their predictions averaged over the repeats; then each repeat's, as `score@0`."""
+        columns = {"score": self.scores.mean(0)}
+        columns |= {f"predicted_{name}": values.mean(0) for name, values in self.ratings.items()}
+        columns |= {f"fold_{repeat}": each for repeat, each in enumerate(self.folds)}
+        for name, values in self._totals().items():
+            prefix = name if name == "score" else f"predicted_{name}"
+            columns |= {f"{prefix}@{repeat}": each for repeat, each in enumerate(values)}
+        return self.films.drop(columns="file").join(pd.DataFrame(columns, self.films.index))
+
+    def _totals(self) -> dict[str, np.ndarray]:
+        return {"score": self.scores} | {
+            name: each for name, each in self.ratings.items() if name not in ZONES
+        }
 
     def _known(self, column: str, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         known = self.films[column].notna().to_numpy()
@@ -69,14 +75,11 @@ class OutOfFold:
     def _standard_error(self) -> float:
         """From the spread between folds. Repeats reuse the same films, so they do not shrink it."""
         labels, scores = self._known("label", self.scores)
-        folds = self._known("label", self.folds)[1]
-        parts = [
-            (labels[each == fold], row[each == fold])
-            for each, row in zip(folds, scores, strict=True)
-            for fold in set(each)
+        folds, numbers = self._known("label", self.folds)[1], np.arange(self.folds.max() + 1)[:, None]
+        aurocs = [
+            auroc(1.0 * (each == numbers), labels, row) for each, row in zip(folds, scores, strict=True)
         ]
-        aurocs = [roc_auc_score(*part) for part in parts if len(set(part[0])) == 2]
-        return float(np.std(aurocs, ddof=1) / np.sqrt(self.folds.max() + 1))
+        return float(pd.Series(np.concatenate(aurocs)).std() / np.sqrt(len(numbers)))
 
 
 def projection_score(films: pd.DataFrame) -> pd.Series:

@@ -32,6 +32,13 @@ class Interval:
     def defined(self) -> bool:
         return not np.isnan(self.value)
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    def __format__(self, spec: str) -> str:
+        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})" if self.defined else "n/a"
+
     def metrics(self, name: str) -> dict[str, float]:
         metrics = {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
         return {name: value for name, value in metrics.items() if not np.isnan(value)}

@@ -9,13 +9,36 @@ from matplotlib.figure import Figure
 BLUE, ORANGE, GREY = "#2166ac", "#e08214", "#888888"
 
 
-def panels(rows: int, columns: int, *, width: float = 4.2, height: float = 3.4) -> tuple[Figure, np.ndarray]:
-    """A figure, and its axes as one flat array. The sizes are a panel's, in inches."""
-    figure = Figure(figsize=(columns * width, rows * height), layout="compressed")
-    axes = figure.subplots(rows, columns, squeeze=False).ravel()
+def panels(
+    rows: int,
+    columns: int,
+    *,
+    width: float = 4.2,
+    height: float = 3.4,
+    margins: tuple[float, float, float, float] | None = None,
+) -> tuple[Figure, np.ndarray]:
+    """A figure, and its axes as one flat array. The sizes are a panel's, in inches.
+
+    Given `margins` (left, bottom, right, top) spare the layout, which takes as long as the drawing.
+    """
+    figure = Figure(figsize=(columns * width, rows * height), layout=None if margins else "compressed")
+    if margins:
+        left, bottom, right, top = margins
+        inside = width - left - right, height - bottom - top
+        corners = [(x * width + left, y * height + bottom) for y in range(rows)[::-1] for x in range(columns)]
+        for corner in corners:
+            figure.add_axes(tuple(np.divide([corner, inside], figure.get_size_inches()).ravel()))
+    else:
+        figure.subplots(rows, columns)
+    axes = np.array(figure.axes)
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def entitle(axes: Any, title: str) -> None:
+    """The title may be a user's text. A fixed height spares measuring every tick."""
+    axes.set_title(title, fontsize=10, parse_math=False, y=1)
 
 
 def show_film(
@@ -31,4 +54,4 @@ def show_film(
 
 def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=100, pil_kwargs={"compress_level": 3})

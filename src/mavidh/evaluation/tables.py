@@ -1,12 +1,30 @@
-"""Tables for people to open."""
+"""Tables for people to open, and for later commands to read back."""
 
+import io
 from pathlib import Path
 
 import pandas as pd
 
 from mavidh.inference.score_table import as_text
 
+SCORES = "validation/scores.csv"
+OUT_OF_FOLD = "cv/out_of_fold.csv"
+_TEXT = ("name", "patient", "digest", "projection", "sex", "status", "reason", "note")
+
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    table.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell).to_csv(path, index=False)
+    text = table.select_dtypes(exclude=["number", "bool"])
+    disarmed = text.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+    table.assign(**disarmed).rename(columns=as_text).to_csv(path, index=False)
+
+
+def parse_table(content: bytes) -> pd.DataFrame:
+    """A table of films that `write_table` wrote. `007` stays text, and no digit of a score is lost."""
+    return pd.read_csv(
+        io.BytesIO(content), converters=dict.fromkeys(_TEXT, _as_given), float_precision="round_trip"
+    )
+
+
+def _as_given(cell: str) -> str:
+    return cell[1:] if as_text(cell[1:]) == cell else cell

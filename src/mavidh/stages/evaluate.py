@@ -3,21 +3,21 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from omegaconf import DictConfig, OmegaConf
-from sklearn.metrics import roc_auc_score
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import projection_score
 from mavidh.evaluation.figures import confusion_matrices, group_boxes
+from mavidh.evaluation.intervals import RESAMPLES
 from mavidh.evaluation.plotting import save
-from mavidh.evaluation.tables import write_table
+from mavidh.evaluation.results import cohort_results, cohorts, under
+from mavidh.evaluation.tables import SCORES, write_table
 from mavidh.inference.pipeline import Pipeline
 from mavidh.progress import progress
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.prepare import prepare
 from mavidh.tracking.runs import Run
-
-SCORES = "validation/scores.csv"
 
 
 def evaluate(run: Run, settings: DictConfig | None = None) -> None:
@@ -33,22 +33,19 @@ def evaluate(run: Run, settings: DictConfig | None = None) -> None:
         answers = progress(
             pipeline.score_many(data.validation["file"]), "Evaluating", total=len(data.validation)
         )
-        films = data.validation.assign(score=[answer.score for answer in answers]).astype({"score": float})
+        films = data.validation.join(
+            pd.DataFrame(
+                [(each.score, each.status, each.reason) for each in answers],
+                data.validation.index,
+                ["score", "status", "reason"],
+            )
+        ).astype({"score": float})
+        films["control_projection"] = projection_score(films)
 
         folder, threshold = Path(scratch, "results"), pipeline.manifest.threshold
-        cohorts = {"validation": films}
-        cohorts |= {
-            f"validation_{name[7:]}": films[films[name]] for name in films if name.startswith("subset_")
-        }
-        metrics = {}
-        for name, cohort in cohorts.items():
-            known = cohort.dropna(subset=["label", "score"])
-            metrics[f"{name}/refused"] = cohort["score"].isna().sum()
-            metrics[f"{name}/auroc"] = roc_auc_score(known["label"], known["score"])
-            metrics[f"{name}/projection_auroc"] = roc_auc_score(known["label"], projection_score(known))
-            metrics[f"{name}/accuracy"] = ((known["score"] >= threshold) == known["label"]).mean()
+        for name, cohort in cohorts(films).items():
+            run.log_metrics(under(name, cohort_results(cohort, threshold, RESAMPLES).metrics()))
         write_table(films.drop(columns="file"), folder / SCORES)
-        save(confusion_matrices(cohorts, threshold), folder / "validation" / "confusion.png")
-        save(group_boxes(films), folder / "validation" / "groups.png")
-        run.log_metrics(metrics)
+        save(confusion_matrices(cohorts(films), threshold), folder / "validation" / "confusion.png")
+        save(group_boxes(cohorts(films)), folder / "validation" / "groups.png")
         run.log_folder(folder)

@@ -1,0 +1,67 @@
+"""How well one score tells the labels of a set of films."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mavidh.evaluation.intervals import Interval, auroc_interval, resample
+from mavidh.evaluation.statistics import auroc, average_precision, mean
+
+_CALIBRATION_BINS = 5
+
+
+@dataclass(frozen=True)
+class Performance:
+    counts: dict[str, float]
+    measures: dict[str, Interval]  # over the films that have a label and were not refused
+    calibration: list[tuple[float, Interval]]  # each bin's mean score, and its share of positives
+
+    def metrics(self) -> dict[str, float]:
+        intervals = (each.metrics(name) for name, each in self.measures.items())
+        return self.counts | {name: value for each in intervals for name, value in each.items()}
+
+
+def performance(films: pd.DataFrame, threshold: float, resamples: int) -> Performance:
+    """A film with no `score` was refused."""
+    known = films.dropna(subset=["label", "score"])
+    labels, scores = known["label"].to_numpy(), known["score"].to_numpy()
+    weights, right = resample(known["patient"], resamples), (scores >= threshold) == labels
+    bins = _bins(scores)
+    statistics = {
+        "auroc": auroc(weights, labels, scores),
+        "average_precision": average_precision(weights, labels, scores),
+        "sensitivity": mean(weights * (labels == 1), right),
+        "specificity": mean(weights * (labels == 0), right),
+        "accuracy": mean(weights, right),
+        "brier": mean(weights, (scores - labels) ** 2),
+        "calibration_error": mean(weights @ bins.T, np.abs(_by_bin(weights, bins, scores - labels))),
+        "calibration_offset": mean(weights, scores - labels),
+    }
+    measures = {name: Interval.of(each) for name, each in statistics.items()}
+    # Refusing the hard films would otherwise raise the AUROC.
+    worst = films.assign(score=films["score"].fillna(2 - 3 * films["label"]))
+    measures["auroc_refusals_as_errors"] = auroc_interval(worst, resamples=resamples)
+    calibration = [(scores[each].mean(), Interval.of(mean(weights * each, labels))) for each in bins]
+    return Performance(_counts(films), measures, calibration)
+
+
+def _counts(films: pd.DataFrame) -> dict[str, float]:
+    refused = films["score"].isna()
+    counts = {}
+    parts = {"": films, "_positive": films[films["label"] == 1], "_negative": films[films["label"] == 0]}
+    for suffix, part in parts.items():
+        counts[f"films{suffix}"], counts[f"patients{suffix}"] = len(part), part["patient"].nunique()
+        counts[f"refused{suffix}"] = refused[part.index].sum()
+        counts[f"refusal_rate{suffix}"] = refused[part.index].mean()
+    return counts
+
+
+def _bins(scores: np.ndarray) -> np.ndarray:
+    """(bins, films), of about equal size. Tied scores share a bin."""
+    place = np.searchsorted(np.sort(scores), scores) * _CALIBRATION_BINS // max(len(scores), 1)
+    return place == np.unique(place)[:, None]
+
+
+def _by_bin(weights: np.ndarray, bins: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (weights * values) @ bins.T / np.maximum(weights @ bins.T, 1)
