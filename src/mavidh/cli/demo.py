@@ -1,30 +1,33 @@
 """`mavidh demo`: the whole job on phantoms."""
 
 import os
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
-from mavidh.cli import training
+from mavidh.cli import registry, training
 from mavidh.cli.main import Parser
 from mavidh.project import project_root
 
-MODEL = "models:/mavidh-demo@candidate"
+NAME = "mavidh-demo"
+_SEVERITIES = {"clear": 0.0, "moderate": 0.5, "severe": 0.95}
 
 
 def main(command: str, arguments: list[str]) -> int:
-    parser = Parser("mavidh demo", description="Train, evaluate, register and score, on drawn chests.")
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for `mavidh run`")
-    training.main("run", ["experiment=demo", *parser.parse_args(arguments).overrides])
-    _score_new_phantoms(project_root() / "outputs" / "demo")
-    script = Path(sys.executable).with_name("activate")
-    activate = f"  source {os.path.relpath(script)}\n" if script.is_file() else ""
-    print(
-        "\nThese are phantoms: their figures say nothing about real films. Next:\n"
-        f"{activate}"
-        "  mlflow ui                                                          # look at the runs\n"
-        f"  mlflow models serve -m {MODEL} --env-manager local\n"
-        "  mavidh download && mavidh run experiment=study data_dir=data       # the real study"
-    )
+    parser = Parser("mavidh demo", description="Train, evaluate, promote and score, on drawn chests.")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for `mavidh run` and `promote`")
+    overrides = parser.parse_args(arguments).overrides
+    gate = [each for each in overrides if each.startswith(("gate=", "gate."))]
+    recipe = [each for each in overrides if each not in gate]
+    # The name comes last: a model of phantoms must never become a real model's champion.
+    training.main("run", ["experiment=demo", *recipe, f"name={NAME}", "register=true"])
+    print()
+    if status := registry.main("promote", ["--model", NAME, "--reason", "the demo", *gate]):
+        return status
+    folder = project_root() / "outputs" / "demo"
+    _score_new_phantoms(folder)
+    _print_next_commands(shlex.quote(os.path.relpath(folder)))
     return 0
 
 
@@ -33,10 +36,29 @@ def _score_new_phantoms(folder: Path) -> None:
     from mavidh.data.phantoms import draw_phantom
     from mavidh.inference.batch import write_picture
 
-    pipeline = mavidh.load(MODEL)
-    print("\nScores of three new phantoms:")
-    for name, severity in {"clear": 0.0, "moderate": 0.5, "severe": 0.95}.items():
+    pipeline = mavidh.load(NAME)
+    print("\nThe champion's scores for three new phantoms:")
+    for name, severity in _SEVERITIES.items():
         path = folder / f"{name}.png"
         write_picture(draw_phantom(1_000, severity=severity).pixels, path)
         answer = pipeline.score(path)
-        print(f"  {path.relative_to(project_root())!s:28}", answer.reason or f"{answer.score:.3f}")
+        print(f"  {os.path.relpath(path):28}", answer.reason or f"{answer.score:.3f}")
+
+
+def _print_next_commands(folder: str) -> None:
+    from mavidh.text_table import align
+
+    commands = {
+        "mavidh ui": "the runs, figures and registry",
+        "mavidh models": "the versions and their history",
+        f"mavidh score {folder} --model {NAME}": "a CSV row for each film",
+        f"mavidh serve --model {NAME}": "a REST server that follows the champion",
+        "mavidh download": "the public data, and then the real study:",
+        "mavidh run experiment=study data_dir=data": "",
+    }
+    activate = Path(sys.executable).with_name("activate")
+    # `make demo` puts the environment on PATH for itself alone.
+    if activate.is_file() and not (os.environ.get("VIRTUAL_ENV") and shutil.which("mavidh")):
+        commands = {f"source {shlex.quote(os.path.relpath(activate))}": ""} | commands
+    print("\nThese are phantoms: their figures say nothing about real films. Next:")
+    print(align([["", command, purpose and f"# {purpose}"] for command, purpose in commands.items()]))

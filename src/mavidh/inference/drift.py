@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import NormalDist
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 REFERENCE = "reference.json"
-REFUSED = "refused"
+REFUSED, SCORE, MASK_QUALITY = "refused", "score", "mask quality"
 FALSE_ALARMS = 0.05  # the chance that anything is said to have moved, when nothing has
 SMALLEST_GAP = 0.1  # a large batch makes any gap significant
 
@@ -96,10 +96,9 @@ class Reference:
         measures = {name: Distribution(**each) for name, each in fields["measures"].items()}
         return cls(**fields | {"space": FeatureSpace(**fields["space"]), "measures": measures})
 
-    def compare(self, films: Sequence[Mapping[str, float] | None], independent: float) -> list[Shift]:
-        """`films` has each film's measures, or None where it was refused."""
-        scored = [film for film in films if film is not None]
-        alpha, share = FALSE_ALARMS / (len(self.measures) + 1), len(scored) / len(films)
+    def compare(self, scored: Sequence[Mapping[str, Any]], films: int, independent: float) -> list[Shift]:
+        """`scored` has the measures of those of the `films` that were not refused."""
+        alpha, share = FALSE_ALARMS / (len(self.measures) + 1), len(scored) / films
         shifts = [
             each.shift(name, np.array([film[name] for film in scored]), independent * share, alpha)
             for name, each in self.measures.items()

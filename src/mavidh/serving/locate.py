@@ -79,15 +79,20 @@ def no_champion(name: str) -> MavidhError:
     return MavidhError(f"{name} has no champion: {advice}" + f" Or use {' or '.join(others)}." * bool(others))
 
 
-def _in_local_store(uri: str) -> Path | None:
-    """Asks the project's database itself: importing MLflow takes longer than loading and scoring do."""
-    if (database := local_database()) is None:
-        return None
-    if not database.is_file():
+def require_store(uri: str) -> None:
+    """MLflow would make an empty one."""
+    if (database := local_database()) and not database.is_file():
         raise MavidhError(
             f"Cannot load {uri}: there is no {database}. `mavidh run` registers a model and `mavidh promote`"
             " makes it the champion; `mavidh demo` does both."
         )
+
+
+def _in_local_store(uri: str) -> Path | None:
+    """Asks the project's database itself: importing MLflow takes longer than loading and scoring do."""
+    if (database := local_database()) is None:
+        return None
+    require_store(uri)
     if registered := REGISTERED.fullmatch(uri):
         query, values = _VERSION_FOLDER, registered.groupdict()
     else:

@@ -9,7 +9,14 @@ from omegaconf import DictConfig
 from mavidh.errors import Refusal
 from mavidh.evaluation.cross_validation import OutOfFold
 from mavidh.inference.bundle import sha256
-from mavidh.inference.drift import Distribution, FeatureSpace, Reference, independent_films
+from mavidh.inference.drift import (
+    MASK_QUALITY,
+    SCORE,
+    Distribution,
+    FeatureSpace,
+    Reference,
+    independent_films,
+)
 from mavidh.inference.lungs import finder_files
 from mavidh.inference.threads import map_ahead
 from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
@@ -30,14 +37,14 @@ def training_reference(
     """A model is surer of the films that it was fitted on, so whatever is learnt is taken out of fold."""
     space = FeatureSpace.of(features)
     # One repeat: the mean of several would spread less than one model's scores do.
-    measures = {"score": out_of_fold.scores[0]}
+    measures = {SCORE: out_of_fold.scores[0]}
     for column, name in enumerate(findings):  # those that are not learnt are the features themselves
         measures[name] = out_of_fold.ratings[name][0] if name in out_of_fold.ratings else features[:, column]
     measures |= space.measures(features)
     patients = out_of_fold.films["patient"].tolist()
     distributions = {name: Distribution.of(values, patients) for name, values in measures.items()}
     if len(masked := _mask_qualities(cfg, data, extracted, out_of_fold.films)):
-        distributions["mask quality"] = Distribution.of(masked["quality"].to_numpy(), masked["patient"])
+        distributions[MASK_QUALITY] = Distribution.of(masked["quality"].to_numpy(), masked["patient"])
     everyone = extracted.films["patient"]
     refused = 1 - len(features) / len(everyone)
     return Reference(len(everyone), independent_films(everyone), refused, space, distributions)

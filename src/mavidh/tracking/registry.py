@@ -1,21 +1,59 @@
 """Versions of the pipeline and of its segmenter in the MLflow model registry."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
 
 from mavidh.inference.bundle import open_bundle, sha256
 from mavidh.inference.lungs import SEGMENTER
-from mavidh.serving.locate import BUNDLE, IDENTITY
+from mavidh.serving.locate import BUNDLE, IDENTITY, is_missing
 from mavidh.tracking.packaging import save_pipeline, save_segmenter
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
 
 CANDIDATE = "candidate"
+SEGMENTER_VERSION = "segmenter_version"
+
+
+def pipeline_models() -> dict[str, RegisteredModel]:
+    """By name, without the models that hold their segmenters and their histories."""
+    models = {each.name: each for each in client().search_registered_models(max_results=1000)}
+    return {name: each for name, each in models.items() if f"{name}-segmenter" in models}
+
+
+def versions(name: str) -> list[ModelVersion]:
+    """Oldest first."""
+    pattern = re.sub(r"[^\w .-]", "_", name)  # filters have no way to escape a quote
+    found = (each for each in client().search_model_versions(f"name LIKE '{pattern}'") if each.name == name)
+    return sorted(found, key=lambda each: int(each.version))
+
+
+def find_version(name: str, number_or_alias: str) -> ModelVersion | None:
+    find = client().get_model_version if number_or_alias.isdecimal() else client().get_model_version_by_alias
+    try:
+        return find(name, number_or_alias)
+    except MlflowException as error:
+        if is_missing(error):
+            return None
+        raise
+
+
+def version_uri(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"
+
+
+def ensure_model(name: str, description: str | None = None) -> None:
+    try:
+        client().create_registered_model(name, description=description)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
 
 
 def register_pipeline(run: Run, name: str, *, segmenter_run: Run | None) -> str:
@@ -24,7 +62,7 @@ def register_pipeline(run: Run, name: str, *, segmenter_run: Run | None) -> str:
         bundle = run.download(BUNDLE, Path(scratch))
         open_bundle(bundle)
         segmenter = register_segmenter(segmenter_run or run, bundle / SEGMENTER, name)
-        tags = {"segmenter_version": segmenter}
+        tags = {SEGMENTER_VERSION: segmenter}
         version = _create_version(run, name, lambda *to: save_pipeline(bundle, *to), tags)
     client().set_registered_model_alias(name, CANDIDATE, version)
     return version
@@ -40,11 +78,7 @@ def register_segmenter(run: Run, graph: Path, pipeline_name: str) -> str:
 
 
 def _create_version(run: Run, name: str, save: Callable[[Path, Model], None], tags: dict[str, str]) -> str:
-    try:
-        client().create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
+    ensure_model(name)
     experiment = client().get_run(run.id).info.experiment_id
     model_id = client().create_logged_model(experiment, name.replace(".", "-"), run.id).model_id
     with TemporaryDirectory() as scratch:

@@ -1,0 +1,68 @@
+"""`mavidh drift`."""
+
+from collections import Counter
+from pathlib import Path
+
+import mavidh
+from mavidh.cli.main import Parser
+
+DRIFTED = 1
+
+
+def main(command: str, arguments: list[str]) -> int:
+    parser = Parser(
+        "mavidh drift",
+        description="Compare new films with the model's training cohort."
+        " Exit status: 0 nothing moved, 1 something did, 2 an error.",
+    )
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, and folders to search")
+    parser.add_argument("--model", default=mavidh.CHAMPION, help="a name or URI; default: %(default)s")
+    parser.add_argument(
+        "--patients", type=int, metavar="N", help="how many the films are of; default: as in training"
+    )
+    options = parser.parse_intermixed_args(arguments)
+
+    from mavidh.errors import Refusal
+    from mavidh.inference.batch import Inputs
+    from mavidh.inference.drift import MASK_QUALITY, SCORE, Reference
+    from mavidh.inference.threads import map_ahead
+    from mavidh.progress import progress
+    from mavidh.serving.locate import bundle_in, model_folder, open_folder
+    from mavidh.text_table import align
+
+    if not (files := list(Inputs(options.paths, outputs=[]))):
+        parser.error(f"there are no files in {', '.join(map(str, options.paths))}")
+    if options.patients is not None and not 0 < options.patients <= len(files):
+        parser.error(f"--patients must be from 1 to {len(files)}, the number of files")
+    with model_folder(options.model) as folder:
+        pipeline, reference = open_folder(folder), Reference.read(bundle_in(folder))
+
+    def measure(file: Path) -> dict[str, float] | str:
+        try:
+            lungs = pipeline.finder.find(file)
+        except Refusal as refusal:
+            return str(refusal)
+        answer = pipeline.answer(lungs, features := pipeline.features(lungs))
+        measures = {SCORE: answer.score, MASK_QUALITY: lungs.quality, **answer.findings}
+        return measures | reference.space.measures(features)
+
+    films = list(progress(map_ahead(measure, files), "Scoring", total=len(files)))
+    reasons = Counter(film for film in films if isinstance(film, str))
+    independent = options.patients or max(1, len(files) * reference.independent / reference.films)
+    shifts = reference.compare([film for film in films if isinstance(film, dict)], len(files), independent)
+
+    print(f"{len(files)} films, counted as {independent:.0f} patients, against", end=" ")
+    print(f"{reference.films} training films of {pipeline.label}")
+    rows = [["", "measure", "training", "new", "gap", "limit"]]
+    for shift in shifts:
+        figures = [f"{shift.before:.3f}", f"{shift.after:.3f}", f"{shift.gap:+.2f}", f"{shift.limit:.2f}"]
+        rows.append(["MOVED" * shift.moved, shift.measure, *figures])
+    print(align(rows))
+    for reason, count in reasons.most_common(5):
+        print(f"{count} refused: {reason}")
+    if moved := [shift.measure for shift in shifts if shift.moved]:
+        print(f"Moved: {', '.join(moved)}.")
+        return DRIFTED
+    too_few = max(shift.limit for shift in shifts) > 0.5
+    print("Nothing moved beyond chance." + " So few films can show only a very large change." * bool(too_few))
+    return 0

@@ -1,0 +1,169 @@
+"""`mavidh models`, `promote` and `rollback`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mavidh.cli.hydra_app import CONF
+from mavidh.cli.main import Parser
+from mavidh.errors import MavidhError
+from mavidh.project import local_database
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+    from mavidh.tracking.runs import Run
+
+GATE_FAILED = 1
+DEFAULT_NAME = "mavidh"
+_NAME_HELP = f"default: {DEFAULT_NAME}, or the only model in the registry"
+
+
+def main(command: str, arguments: list[str]) -> int:
+    return {"models": _models, "promote": _promote, "rollback": _rollback}[command](arguments)
+
+
+def _promote(arguments: list[str]) -> int:
+    parser = Parser(
+        "mavidh promote",
+        description="Make a version the champion, if it passes the gate."
+        " Exit status: 0 passed or forced, 1 stopped by the gate, 2 an error.",
+        epilog="Choose a gate with gate=strict or gate=FILE.yaml, and change it with gate.min_auroc=0.8.",
+    )
+    parser.add_argument("words", nargs="*", metavar="VERSION", help="a number or alias; default: candidate")
+    parser.add_argument("--model", metavar="NAME", help=_NAME_HELP)
+    parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
+    parser.add_argument("--force", action="store_true", help="promote whatever the figures; needs --reason")
+    parser.add_argument("--reason", default="", type=str.strip, metavar="TEXT", help="kept in the history")
+    options = parser.parse_intermixed_args(arguments)
+    overrides = [word for word in options.words if "=" in word]
+    chosen, *surplus = [word for word in options.words if "=" not in word] or ["candidate"]
+    if surplus:
+        parser.error("give one version")
+    if options.force and not options.reason:
+        parser.error("--force needs --reason")
+
+    from mavidh.tracking.gate import Gate
+    from mavidh.tracking.history import History
+    from mavidh.tracking.promotion import LOADS, judge, promote
+    from mavidh.tracking.registry import find_version
+
+    gate, name = Gate.read(CONF / "gate", overrides), _choose(options.model)
+    if (version := find_version(name, chosen.removeprefix("@"))) is None:
+        raise MavidhError(f"{name} has no version {chosen}; `mavidh models` lists them.")
+    history = History.read(name) if options.dry_run else History.read(name).settled()
+    subject = f"{name} version {version.version}"
+    if history.champion == str(version.version) and not options.dry_run:
+        print(f"{subject} is the champion already.")
+        return 0
+    print(f"{subject}; the champion is {f'version {history.champion}' if history.champion else 'not set'}")
+    verdict = judge(version, history, gate, _validation_files)
+    print(verdict)
+    if options.dry_run:
+        print(f"{subject} would {'fail' if verdict.failures else 'pass'} the gate. Nothing was changed.")
+        return GATE_FAILED if verdict.failures else 0
+    why = options.reason or "it passed the gate"
+    why += f" (with {' '.join(overrides)})" * bool(overrides)
+    if promote(version, history, verdict, force=options.force, why=why):
+        print(f"{subject} is now the champion{', by force' * options.force}.")
+        return 0
+    remedy = "What does not load cannot be forced." if LOADS in verdict.failures else "The champion stays."
+    print(f"{subject} failed the gate: {'; '.join(verdict.failures)}. {remedy}")
+    return GATE_FAILED
+
+
+def _rollback(arguments: list[str]) -> int:
+    parser = Parser(
+        "mavidh rollback", description="Restore the previous champion. Repeat to go further back."
+    )
+    parser.add_argument("--model", metavar="NAME", help=_NAME_HELP)
+    parser.add_argument("--reason", default="", metavar="TEXT", help="kept in the history")
+    options = parser.parse_args(arguments)
+
+    from mavidh.tracking.promotion import roll_back
+
+    history = roll_back(_choose(options.model), options.reason)
+    print(f"{history.name} version {history.champion} is the champion again.")
+    return 0
+
+
+def _models(arguments: list[str]) -> int:
+    parser = Parser("mavidh models", description="List the versions, and every move of the champion.")
+    parser.add_argument("--model", metavar="NAME", help="default: all")
+    options = parser.parse_args(arguments)
+
+    from mavidh.text_table import align
+    from mavidh.tracking.history import History
+    from mavidh.tracking.registry import pipeline_models, versions
+
+    if not (names := [_choose(options.model)] if options.model else _names()):
+        print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
+    for name in names:
+        aliases = pipeline_models()[name].aliases
+        rows = [_describe(version, aliases) for version in versions(name)]
+        print(name, align([list(rows[0]), *(list(row.values()) for row in rows)]) if rows else "", sep="\n")
+        history = History.read(name)
+        for move in history.moves:
+            state = " (unfinished: the next promote or rollback finishes it)" * (move == history.unfinished)
+            print(f"  move {move.number}: version {move.version} {move}{state}")
+        print()
+    return 0
+
+
+def _describe(version: "ModelVersion", aliases: Mapping[str, str]) -> dict[str, str]:
+    from mavidh.tracking.registry import SEGMENTER_VERSION
+    from mavidh.tracking.runs import Run
+
+    try:
+        run = Run.get(version.run_id)
+        metrics, tags = run.metrics, run.tags
+    except MavidhError:  # the version outlives its run
+        metrics, tags = {}, {}
+
+    def figure(name: str) -> str:
+        text = f"{metrics[name]:.3f}" if name in metrics else "-"
+        if f"{name}_low" in metrics:
+            return f"{text} ({metrics[f'{name}_low']:.3f}-{metrics[f'{name}_high']:.3f})"
+        error = metrics.get(f"{name}_standard_error")
+        return text if error is None else f"{text} (SE {error:.3f})"
+
+    number = str(version.version)
+    changed = "+" * (tags.get("mavidh.uncommitted_changes") == "True")
+    return {
+        "version": number,
+        "aliases": ",".join(sorted(alias for alias, its in aliases.items() if str(its) == number)) or "-",
+        "gate": version.tags.get("gate", "-").partition(":")[0],
+        "validation AUROC": figure("validation/auroc"),
+        "CV AUROC": figure("cv/auroc"),
+        "Dice": figure("segmenter/test_dice"),
+        "segmenter": version.tags.get(SEGMENTER_VERSION, "-"),
+        **{part: tags.get(f"data.{part}_hash", "-")[:8] for part in ("training", "validation", "masks")},
+        "commit": tags.get("mlflow.source.git.commit", "-")[:8] + changed,
+        "run": version.run_id or "-",
+    }
+
+
+def _names() -> list[str]:
+    from mavidh.tracking.registry import pipeline_models
+
+    database = local_database()
+    return [] if database and not database.is_file() else sorted(pipeline_models())
+
+
+def _choose(name: str | None) -> str:
+    names = _names()
+    name = name or (names[0] if len(names) == 1 else DEFAULT_NAME)
+    if name not in names:
+        advice = f"use --model {' or --model '.join(names)}" if names else "`mavidh run` makes one"
+        raise MavidhError(f"No model {name} is registered: {advice}.")
+    return name
+
+
+def _validation_files(run: "Run") -> dict[str, Path]:
+    """Whoever promotes need not have the data, nor the training libraries that read its tables."""
+    try:
+        from mavidh.stages.register import validation_files
+
+        return validation_files(run)
+    except (ImportError, MavidhError):
+        return {}
