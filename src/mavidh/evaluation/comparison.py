@@ -2,44 +2,39 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from mavidh.evaluation.intervals import Interval, resample
 from mavidh.evaluation.statistics import auroc
 
-_FEWEST_PATIENTS = 5  # in a class; a bootstrap of fewer is too sure of itself
-_TITLES = {
-    "score": "this model",
-    "control_projection": "projection alone",
-    "control_blacked_out": "lungs blacked out",
-    "control_silhouette": "silhouette alone",
-    "peer_bsnet": "BS-Net",
-    "peer_pxs": "PXS",
-    "peer_junior": "junior radiologist",
-    "peer_cohen_extent": "Cohen's extent",
-    "peer_cohen_opacity": "Cohen's opacity",
-}
-
-
-def title(column: str) -> str:
-    return _TITLES.get(column, column.removeprefix("peer_"))
+_FEWEST_PATIENTS = 5  # a bootstrap of fewer is too sure of itself
 
 
 def rivals(films: pd.DataFrame) -> list[str]:
     """The columns that hold another score for any of the films; peers first."""
     columns = [name for kind in ("peer_", "control_") for name in films if name.startswith(kind)]
-    return [name for name in columns if "@" not in name and films[name].notna().any()]
+    return [name for name in columns if films[name].notna().any()]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One statistic, of which more is better, for both scores: on the same films and the same resamples."""
+    """One statistic for both scores, on the same films and the same resamples."""
 
     films: int
     ours: Interval
     theirs: Interval
     difference: Interval  # ours less theirs
     enough_patients: bool
+    more_is_better: bool
+
+    @classmethod
+    def of(
+        cls, ours: np.ndarray, theirs: np.ndarray, *, films: int, patients: int, more_is_better: bool = True
+    ) -> "Comparison":
+        """From each one's statistic for each resample. `patients` are those of the smaller class."""
+        intervals = Interval.of(ours), Interval.of(theirs), Interval.of(ours - theirs)
+        return cls(films, *intervals, patients >= _FEWEST_PATIENTS, more_is_better)
 
     @property
     def verdict(self) -> str:
@@ -47,14 +42,10 @@ class Comparison:
             return "too few patients"
         if not self.difference.excludes_zero:
             return "no clear difference"
-        return "model ahead" if self.difference.value > 0 else "model behind"
+        return "model ahead" if (self.difference.value > 0) == self.more_is_better else "model behind"
 
     def metrics(self, statistic: str) -> dict[str, float]:
         return self.theirs.metrics(statistic) | self.difference.metrics(f"{statistic}_difference")
-
-
-def enough(patients: int) -> bool:
-    return patients >= _FEWEST_PATIENTS
 
 
 def compare_auroc(films: pd.DataFrame, rival: str, resamples: int) -> Comparison:
@@ -62,4 +53,4 @@ def compare_auroc(films: pd.DataFrame, rival: str, resamples: int) -> Comparison
     weights = resample(known["patient"], resamples)
     ours, theirs = (auroc(weights, known["label"], known[each]) for each in ("score", rival))
     fewest = min(known["patient"][known["label"] == label].nunique() for label in (0, 1))
-    return Comparison(len(known), *map(Interval.of, (ours, theirs, ours - theirs)), enough(fewest))
+    return Comparison.of(ours, theirs, films=len(known), patients=fewest)

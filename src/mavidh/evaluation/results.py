@@ -1,6 +1,5 @@
 """Every figure that is computed from the scores of a cohort."""
 
-import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from mavidh.evaluation.comparison import Comparison, compare_auroc, rivals
 from mavidh.evaluation.groups import Trend, quartile_metrics, quartiles, trend
 from mavidh.evaluation.intervals import Interval, resample
+from mavidh.evaluation.naming import under
 from mavidh.evaluation.performance import Performance, performance
 from mavidh.evaluation.statistics import spearman
 
@@ -74,15 +74,6 @@ def cohorts(films: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {"validation": films} | {
         name.replace("subset", "validation", 1): films[films[name]] for name in subsets
     }
-
-
-def under(prefix: str, metrics: dict[str, float]) -> dict[str, float]:
-    return {f"{slug(prefix)}/{name}": value for name, value in metrics.items()}
-
-
-def slug(name: str) -> str:
-    """A user's column name, fit for a metric or a file. `lab_lymph%` and `lab_lymph#` stay apart."""
-    return re.sub(r"[^\w-]", lambda sign: f"-{ord(sign[0]):x}", name)
 
 
 def _stem(metric: str) -> str:

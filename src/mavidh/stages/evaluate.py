@@ -3,49 +3,88 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
 from omegaconf import DictConfig, OmegaConf
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import projection_score
-from mavidh.evaluation.figures import confusion_matrices, group_boxes
-from mavidh.evaluation.intervals import RESAMPLES
-from mavidh.evaluation.plotting import save
-from mavidh.evaluation.results import cohort_results, cohorts, under
-from mavidh.evaluation.tables import SCORES, write_table
+from mavidh.evaluation.report import Card, write_report
+from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
+from mavidh.inference.bundle import Manifest
 from mavidh.inference.pipeline import Pipeline
-from mavidh.progress import progress
 from mavidh.serving.locate import BUNDLE
-from mavidh.stages.prepare import prepare
-from mavidh.tracking.runs import Run
+from mavidh.stages.comparators import brought, cohen, densenet_weights
+from mavidh.stages.controls import control
+from mavidh.stages.prepare import Data, prepare
+from mavidh.stages.served_scores import served_scores
+from mavidh.stages.settings import plain
+from mavidh.tracking.runs import Run, flatten
+from mavidh.tracking.store import client, experiment_id
+
+_CONTROLS = ("blacked_out", "silhouette")
+_LEAST = {"resamples": 100, "cases": 0, "timelines": 0}
+_RECIPE = ("preprocess", "extractor", "findings", "labels", "scorer", "cv")
 
 
 def evaluate(run: Run, settings: DictConfig | None = None) -> None:
-    """The settings are those that the run logged."""
-    cfg = OmegaConf.create(run.config())
-    data = prepare(cfg)
-    if changed := [name for name, value in data.tags().items() if run.tags[name] != value]:
+    """The config is the one that the run logged, with `settings` in place of its `evaluation`."""
+    out_of_fold = parse_table(run.read(OUT_OF_FOLD))
+    cfg = OmegaConf.create(run.config() | ({"evaluation": plain(settings)} if settings else {}))
+    data, tags = prepare(cfg), run.tags
+    if changed := [name for name, value in data.tags().items() if tags.get(name) != value]:
         raise MavidhError(
             f"The data has changed since the run {run.id} was fitted ({changed[0]}); fit again."
         )
+    check_evaluation(cfg, data)
+    films, controls = data.validation, {}
     with TemporaryDirectory() as scratch:
-        pipeline = Pipeline(run.download(BUNDLE, Path(scratch)))
-        answers = progress(
-            pipeline.score_many(data.validation["file"]), "Evaluating", total=len(data.validation)
-        )
-        films = data.validation.join(
-            pd.DataFrame(
-                [(each.score, each.status, each.reason) for each in answers],
-                data.validation.index,
-                ["score", "status", "reason"],
+        bundle, folder = run.download(BUNDLE, Path(scratch)), Path(scratch, "results")
+        pipeline = Pipeline(bundle)
+        films = films.join([served_scores(cfg, bundle, pipeline, films), brought(cfg.evaluation, films)])
+        films = films.assign(**cohen(cfg, films))
+        if films["projection"].ne("").any():
+            films["control_projection"] = projection_score(films)
+        for view in cfg.evaluation.controls:
+            controls[f"control_{view}"], films[f"control_{view}"] = control(
+                cfg, bundle, data, out_of_fold, view
             )
-        ).astype({"score": float})
-        films["control_projection"] = projection_score(films)
-
-        folder, threshold = Path(scratch, "results"), pipeline.manifest.threshold
-        for name, cohort in cohorts(films).items():
-            run.log_metrics(under(name, cohort_results(cohort, threshold, RESAMPLES).metrics()))
-        write_table(films.drop(columns="file"), folder / SCORES)
-        save(confusion_matrices(cohorts(films), threshold), folder / "validation" / "confusion.png")
-        save(group_boxes(cohorts(films)), folder / "validation" / "groups.png")
+        card = _card(run, cfg, data, pipeline.manifest)
+        metrics = write_report(folder, card, films, out_of_fold, controls, plain(cfg.evaluation))
         run.log_folder(folder)
+        run.log_metrics(metrics)  # last, since they are what tells an evaluated run
+
+
+def check_evaluation(cfg: DictConfig, data: Data) -> None:
+    """A bad setting or comparator should not wait for the training to end."""
+    settings = plain(cfg.evaluation)
+    for name, least in _LEAST.items():
+        if not isinstance(settings[name], int) or settings[name] < least:
+            raise MavidhError(
+                f"evaluation.{name} must be a whole number from {least} up, not {settings[name]}."
+            )
+    if not isinstance(settings["controls"], list) or not set(settings["controls"]) <= set(_CONTROLS):
+        raise MavidhError(f"evaluation.controls must be a list, of any of: [{','.join(_CONTROLS)}].")
+    if not isinstance(settings["comparators"], dict):
+        raise MavidhError("A comparator needs a name, as in +evaluation.comparators.reader=scores.csv.")
+    densenet_weights(cfg.evaluation)
+    brought(cfg.evaluation, data.validation)
+
+
+def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest) -> Card:
+    tags = run.tags
+    query = (
+        f"tags.`data.validation_hash` = '{data.hashes()['validation']}' and metrics.`validation/films` > 0"
+    )
+    evaluated = client().search_runs([experiment_id(cfg.name)], query, max_results=50_000)
+    return Card(
+        name=cfg.name,
+        run_name=tags["mlflow.runName"],
+        manifest=manifest,
+        recipe={step: flatten({step: plain(cfg[step])}) for step in _RECIPE},
+        data={part: (name, getattr(data, part)) for part, name in data.names.items()},
+        dropped=data.dropped,
+        segmenter_dice=run.metrics["segmenter/test_dice"],
+        phantoms="generate" in cfg.data,
+        recipes_evaluated=len(
+            {each.get("mavidh.key") for each in (tags, *(one.data.tags for one in evaluated))}
+        ),
+    )

@@ -1,0 +1,40 @@
+"""Cohen et al.'s extent and opacity: two lines through the DenseNet's raw 'Lung Opacity' logit."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mavidh.imaging.preprocess import resize
+from mavidh.imaging.reader import Film, read_film
+
+# Asking torchxrayvision for this would take seconds of imports in every evaluation.
+CACHED_WEIGHTS = Path(
+    "~/.torchxrayvision/models_data/nih-pc-chex-mimic_ch-google-openi-kaggle-densenet121-d121-tw-lr001-rot45"
+    "-tr15-sc15-seed0-best.pt"
+)
+_LINES = {"extent": (0.8705248236656189, 3.4137437, 8), "opacity": (0.5484423041343689, 2.5535977, 6)}
+
+
+def cohen_scores(files: Iterable[str], weights: Path) -> pd.DataFrame:
+    """The network sees the centre of the whole film, with nothing hidden."""
+    import torch
+
+    from mavidh.training.extractors.densenet import RELEASE, load_densenet
+
+    network, opacity = load_densenet(str(weights)), RELEASE["labels"].index("Lung Opacity")
+    squares = (_centre(read_film(file), RELEASE["input_resolution"]) / 255 * 2048 - 1024 for file in files)
+    with torch.inference_mode():
+        logits = np.array(
+            [network(torch.from_numpy(each)[None, None])[0, opacity].item() for each in squares]
+        )
+    lines = _LINES.items()
+    return pd.DataFrame({f"peer_cohen_{name}": (a * logits + b).clip(0, top) for name, (a, b, top) in lines})
+
+
+def _centre(film: Film, size: int) -> np.ndarray:
+    """The film's pixels are squashed to a square, so its centre square is an oblong of them."""
+    side = len(film.pixels)
+    top, left = (round(side * (1 - min(film.shape) / length) / 2) for length in film.shape)
+    return resize(film.pixels[top : side - top, left : side - left].astype(np.float32), size)

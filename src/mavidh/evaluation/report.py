@@ -1,0 +1,122 @@
+"""Everything that an evaluation leaves in its run: metrics, figures, scores, and the model card."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mavidh.evaluation.agreement import agreements, repeats
+from mavidh.evaluation.cases import disagreeing, timelines
+from mavidh.evaluation.curves import rating_scatters, roc_and_calibration
+from mavidh.evaluation.figures import confusion_matrices, group_boxes
+from mavidh.evaluation.intervals import Interval, resample
+from mavidh.evaluation.naming import slug, title, under
+from mavidh.evaluation.plotting import save
+from mavidh.evaluation.results import cohort_results, cohorts
+from mavidh.evaluation.statistics import auroc
+from mavidh.evaluation.tables import SCORES, write_table
+from mavidh.inference.bundle import Manifest
+
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Card:
+    """What the report says of the model and its data."""
+
+    name: str
+    run_name: str
+    manifest: Manifest
+    recipe: dict[str, dict[str, str]]  # each step's settings
+    data: dict[str, tuple[str, pd.DataFrame]]  # each part's name and films
+    dropped: pd.DataFrame
+    segmenter_dice: float
+    phantoms: bool
+    recipes_evaluated: int  # on this validation cohort, this one too
+
+
+def write_report(
+    folder: Path,
+    card: Card,
+    films: pd.DataFrame,
+    out_of_fold: pd.DataFrame,
+    controls: Mapping[str, pd.DataFrame],
+    settings: Mapping[str, Any],
+) -> dict[str, float]:
+    """Fill `folder`, and give the metrics. `controls` are out-of-fold tables, by column of `films`."""
+    threshold, resamples = card.manifest.threshold, settings["resamples"]
+    # The card may travel further than the run, so it holds no patient's id and no file's name.
+    films = films.assign(patient_number=pd.factorize(films["patient"])[0] + 1)
+    write_table(films.drop(columns=["file", "picture"]), folder / SCORES)
+
+    results = {name: cohort_results(each, threshold, resamples) for name, each in cohorts(films).items()}
+    rated = {
+        "cv": agreements(out_of_fold, controls, resamples),
+        "validation": agreements(films, {}, resamples),
+    }
+    cv_aurocs = {
+        name: _cv_auroc(each, resamples) for name, each in {"score": out_of_fold, **controls}.items()
+    }
+
+    metrics = {f"cv/{name}/auroc": cv_aurocs[name].value for name in controls}
+    figures = {
+        "validation/confusion": confusion_matrices(
+            {title(name): each.films for name, each in results.items()}, threshold
+        )
+    }
+    for name, each in results.items():
+        metrics |= under(name, each.metrics())
+        boxed = ["score", *(column for column in each.comparisons if column != "control_projection")]
+        tables = {title(column): each.films.assign(score=each.films[column]) for column in boxed}
+        figures[f"{slug(name)}/groups"] = group_boxes(tables)
+        figures[f"{slug(name)}/curves"] = roc_and_calibration(each)
+    for name, by_rating in rated.items():
+        for rating, agreement in by_rating.items():
+            metrics |= under(name, under(rating, agreement.metrics()))
+        if by_rating:
+            figures[f"{name}/ratings"] = rating_scatters(by_rating)
+    for name, figure in figures.items():
+        save(figure, folder / f"{name}.png")
+
+    page = (
+        _templates()
+        .get_template(REPORT)
+        .render(
+            card=card,
+            threshold=threshold,
+            resamples=resamples,
+            results=results,
+            rated=rated,
+            out_of_fold=out_of_fold,
+            cv_aurocs=cv_aurocs,
+            cases=disagreeing(films, settings["cases"]),
+            timelines=timelines(films, settings["timelines"]),
+            figures={name: (folder / f"{name}.png").read_bytes() for name in figures},
+        )
+    )
+    (folder / REPORT).write_text(page, encoding="utf-8")
+    return metrics
+
+
+def _cv_auroc(out_of_fold: pd.DataFrame, resamples: int) -> Interval:
+    known = out_of_fold.dropna(subset="label")
+    weights = resample(known["patient"], resamples)
+    return Interval.of(np.mean([auroc(weights, known["label"], each) for each in repeats(known, "score")], 0))
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("mavidh.evaluation"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"named": title, "slug": slug, "base64": lambda content: b64encode(content).decode()}
+    templates.tests["known"] = pd.notna
+    return templates

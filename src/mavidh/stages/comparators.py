@@ -1,0 +1,45 @@
+"""Other people's scores of the validation films, as `peer_*` columns."""
+
+from pathlib import Path
+
+import pandas as pd
+from omegaconf import DictConfig
+
+from mavidh.errors import MavidhError
+from mavidh.evaluation.brought_scores import brought_scores
+from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
+from mavidh.inference.bundle import sha256
+from mavidh.progress import progress
+from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+
+
+def brought(settings: DictConfig, films: pd.DataFrame) -> pd.DataFrame:
+    tables = {f"peer_{name}": str(csv) for name, csv in settings.comparators.items()}
+    if taken := tables.keys() & set(films):
+        raise MavidhError(
+            f"The validation cohort has a {min(taken)} already; give the comparator another name."
+        )
+    return pd.DataFrame({name: brought_scores(csv, films) for name, csv in tables.items()}, films.index)
+
+
+def densenet_weights(settings: DictConfig) -> Path | None:
+    path = Path(settings.densenet_weights or CACHED_WEIGHTS).expanduser()
+    if settings.densenet_weights and not path.is_file():
+        raise MavidhError(f"evaluation.densenet_weights is {path}, which is not a file.")
+    return path if path.is_file() else None
+
+
+def cohen(cfg: DictConfig, films: pd.DataFrame) -> pd.DataFrame:
+    """No columns, unless the DenseNet's weights are at hand."""
+    if (weights := densenet_weights(cfg.evaluation)) is None:
+        return films[[]]
+
+    def score(folder: Path) -> None:
+        files = progress(films["file"], "Cohen's scores")
+        cohen_scores(files, weights).to_parquet(folder / "scores.parquet")
+
+    key = digest(
+        sha256(weights), list(films["digest"]), code_digest("imaging/**/*.py", "evaluation/cohen.py")
+    )
+    folder = build_once(stage_folder(cfg, "evaluate") / key, score)
+    return pd.read_parquet(folder / "scores.parquet").set_axis(films.index)
