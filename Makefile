@@ -1,31 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
 # `mlflow models serve` and DVC start their commands by name.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo test test-slow test-real lint constraints
+.PHONY: install demo test test-slow test-team test-real lint bench constraints
 
-install: $(INSTALLED)
+install: .venv/installed-all
 
-$(INSTALLED): pyproject.toml constraints.txt
+.venv/installed-all: EXTRAS := train,team,ray,dev
+.venv/installed-train: EXTRAS := train
+.venv/installed-all .venv/installed-train: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mavidh needs Python 3.11 or newer")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,dev]'
-	touch $@
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing mavidh[$(EXTRAS)] into .venv; the first time takes a few minutes."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	@touch .venv/installed-train $@
 
-demo: install
-	@$(BIN)/mavidh demo
+demo: .venv/installed-train
+	@$(BIN)/mavidh demo $(ARGS)
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest $(ARGS)
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow $(ARGS)
+
+# Needs PostgreSQL, SeaweedFS and Compose on PATH: see docs/team.md.
+test-team: install
+	$(BIN)/pytest -m team $(ARGS)
 
 # Needs MAVIDH_DATA_DIR, a folder that `mavidh download` filled.
 test-real: install
-	$(BIN)/pytest -m real_data
+	$(BIN)/pytest -m real_data $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -33,6 +39,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
 # Pins what is installed now. Torch's own requirements pin its CUDA libraries, which differ by platform.
 constraints:
-	$(BIN)/pip list --format=freeze --exclude-editable | grep -viE '^(pip|nvidia-.*|cuda-.*|triton)==' > constraints.txt
+	$(BIN)/pip list --format=freeze | grep -viE '^(mavidh|pip|nvidia-.*|cuda-.*|triton)==' > constraints.txt

@@ -54,9 +54,9 @@ def free_port():
 
 
 @contextlib.contextmanager
-def server(*command, ready="/ping", env=None, **options):
+def server(*command, ready="/ping", port=None, env=None, **options):
     """Starts `command --port N` on loopback, and gives its URL once it answers."""
-    port = free_port()
+    port = port or free_port()
     url = f"http://127.0.0.1:{port}"
     arguments = [*map(str, command), "--port", str(port)]
     process = subprocess.Popen(arguments, env=env or environment(), start_new_session=True, **options)
