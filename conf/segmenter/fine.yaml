@@ -1,14 +1,16 @@
-# For masks that follow the lungs' edge closely, as `masks=nlm` does: more pixels, less context.
+# For masks that follow the lungs' edge closely, as `masks=nlm` does.
 defaults:
   - slim
 
 size: 256
-epochs: 25
+epochs: 24
 module:
+  first_size: 0.63
   network:
-    depth: 4
-    decoder_channels: [64, 32, 16]
+    decoder_channels: [64, 48, 24, 16]
   augment:
+    degrees: 6
     scale: 0.1
     shift: 0.05
+    haze: 0.1
     mirror: false

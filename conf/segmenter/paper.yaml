@@ -6,6 +6,7 @@ size: 512
 epochs: 100
 module:
   learning_rate: 1e-3
+  first_size: 1
   network:
     encoder: resnet50.a1_in1k
     decoder_channels: [256, 128, 64, 32, 16]

@@ -6,8 +6,11 @@ size: 96
 epochs: 10
 module:
   learning_rate: 5e-3
+  first_size: 1
   network:
     encoder: resnet10t
     pretrained: false
     depth: 3
     decoder_channels: [32, 16]
+  augment:
+    scale: 0.15

@@ -18,8 +18,9 @@ class Augmentation:
     haze: float = 0.5
     mirror: bool = False
 
-    def __call__(self, films: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        films, masks = self._move(torch.cat([films, masks], dim=1)).split(1, dim=1)
+    def __call__(self, films: Tensor, masks: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        layers = self._move(torch.cat([films, masks], dim=1))
+        films, masks = functional.interpolate(layers, size, mode="bilinear", antialias=True).split(1, dim=1)
         return self._shade(films, masks), masks
 
     def _move(self, layers: Tensor) -> Tensor:

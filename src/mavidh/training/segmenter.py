@@ -1,5 +1,6 @@
 """The lung segmenter: a U-Net from segmentation-models-pytorch, and how it learns."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,13 +14,15 @@ from torchmetrics.segmentation import DiceScore, MeanIoU
 
 from mavidh.training.augment import Augmentation
 
+_STRIDE = 32  # of the deepest encoder
+
 
 class LungUnet(nn.Module):
     """Films from 0 to 1 in, lung logits out.
 
-    Each of the `depth` levels halves the film and each of `decoder_channels` doubles it again. With one
-    fewer of those, the logits have half the film's size: outlines are smooth, so little is lost, and
-    the costliest level is saved.
+    Each of the `depth` levels halves the film and each of `decoder_channels` doubles it again. With
+    fewer of those, the logits are smaller than the film: outlines are smooth, so little is lost, and
+    the costliest levels are saved.
     """
 
     def __init__(self, *, encoder: str, pretrained: bool, depth: int, decoder_channels: Sequence[int]):
@@ -39,16 +42,27 @@ class LungUnet(nn.Module):
 
 
 class Segmenter(LightningModule):
-    """Learns from batches of 8-bit films and masks, with cross-entropy plus soft Dice."""
+    """Learns from batches of 8-bit films and masks, with cross-entropy plus soft Dice.
+
+    The first epochs learn as much from small films as from large ones, so films start at `first_size`,
+    a share of their full size, and reach it for the last third of the epochs.
+    """
 
     def __init__(
-        self, network: nn.Module, augment: Augmentation, *, learning_rate: float, weight_decay: float
+        self,
+        network: nn.Module,
+        augment: Augmentation,
+        *,
+        learning_rate: float,
+        weight_decay: float,
+        first_size: float,
     ):
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.augment = augment
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
+        self.first_size = first_size
         self.overlap = MetricCollection(
             {"dice": DiceScore(1, average="macro"), "iou": MeanIoU(1)},
             prefix="segmenter/validation_",
@@ -61,7 +75,7 @@ class Segmenter(LightningModule):
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         with torch.autocast(self.device.type, enabled=False):  # half floats cannot address single pixels
-            films, masks = self.augment(batch[0] / 255, batch[1] / 255)
+            films, masks = self.augment(batch[0] / 255, batch[1] / 255, self._size(batch[0].shape[-1]))
         loss = _loss(self(films), masks)
         self.log("segmenter/train_loss", loss, on_step=False, on_epoch=True, sync_dist=True)
         return loss
@@ -82,6 +96,10 @@ class Segmenter(LightningModule):
             optimizer, self.learning_rate, total_steps=steps, pct_start=0.15
         )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _size(self, full: int) -> int:
+        grown = min(1.5 * self.current_epoch / (self.trainer.max_epochs or 1), 1)
+        return full - math.ceil(full * (1 - self.first_size) * (1 - grown) / _STRIDE) * _STRIDE
 
 
 def _loss(logits: Tensor, masks: Tensor) -> Tensor:
