@@ -3,13 +3,15 @@
 import argparse
 import os
 import sys
+import textwrap
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from mavidh import __version__
 from mavidh.cli.quiet import quieten_libraries
-from mavidh.errors import MavidhError
+from mavidh.errors import MavidhError, redact
 
 # Each command's module is imported only when it is asked for, and has a `main(command, arguments)`.
 COMMANDS = {
@@ -24,6 +26,7 @@ COMMANDS = {
     "register": ("training", "make a run's model the candidate"),
     "rerun": ("rerun", "repeat a run from its logged config"),
     "compare": ("compare", "compare runs or versions on the same films"),
+    "stage": ("stage", "run one stage of dvc.yaml, as `dvc repro` does"),
     "ui": ("ui", "start a light MLflow UI"),
     "models": ("registry", "list the registered versions"),
     "promote": ("registry", "make a version the champion, if it passes the gate"),
@@ -52,6 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"mavidh {__version__}")
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="see `mavidh COMMAND --help`")
+    sys.excepthook = lambda *error: sys.stderr.write(redact("".join(traceback.format_exception(*error))))
     try:
         parsed = parser.parse_args(arguments)
         quieten_libraries()
@@ -61,8 +65,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
-    except (MavidhError, OSError) as error:
-        print(f"mavidh: {error}", file=sys.stderr)
-        return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Exception as error:
+        if (message := _explain(error)) is None:
+            raise
+        print(f"mavidh: {redact(message)}", file=sys.stderr)
+        return FAILED
+
+
+def _explain(error: Exception) -> str | None:
+    """None for a fault in the code, which deserves its traceback."""
+    if isinstance(error, MavidhError | OSError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("mavidh"):
+        return f"This command needs {error.name}: install the extra `train`, with `pip install '.[train]'`."
+    if type(error).__module__.partition(".")[0] in ("mlflow", "sqlalchemy", "sqlite3"):
+        return "MLflow: " + textwrap.shorten(redact(str(error)).partition("[SQL:")[0], 400)
+    return None

@@ -1,28 +1,10 @@
-"""The one MLflow store that every command uses."""
+"""The store's experiments."""
 
-from functools import cache
-from pathlib import Path
-
-from filelock import FileLock
-from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from mavidh.errors import MavidhError
-from mavidh.project import local_database, store_uri
-
-
-def client() -> MlflowClient:
-    return _open(store_uri(), local_database())
-
-
-@cache
-def _open(uri: str, database: Path | None) -> MlflowClient:
-    if database is None:
-        return MlflowClient(uri, uri)
-    with FileLock(f"{database}.lock"):  # processes that create the tables together crash
-        opened = MlflowClient(uri, uri)
-        opened.search_registered_models(max_results=1)
-    return opened
+from mavidh.project import ARTIFACTS, local_database
+from mavidh.serving.connection import client
 
 
 def experiment_id(name: str) -> str:
@@ -30,7 +12,7 @@ def experiment_id(name: str) -> str:
     if (experiment := client().get_experiment_by_name(name)) is None:
         database = local_database()
         # MLflow's default is relative to the working folder, which need not be the project's root.
-        artifacts = (database.parent / "mlruns" / name).as_uri() if database else None
+        artifacts = (database.parent / ARTIFACTS / name).as_uri() if database else None
         try:
             return client().create_experiment(name, artifacts)
         except MlflowException:  # a parallel job was first, or the next line fails too

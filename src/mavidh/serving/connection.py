@@ -1,0 +1,91 @@
+"""Opening the one MLflow store that every command uses. Importing this module imports MLflow."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+
+import mlflow
+import sqlalchemy
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+
+from mavidh.errors import MavidhError
+from mavidh.project import ARTIFACTS, follow_move, local_database, store_uri
+
+# MLflow's retries last minutes. They suit a training run that loses its server, but not a mistyped address.
+_FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
+
+
+def client() -> MlflowClient:
+    uri = store_uri()
+    if mlflow.get_tracking_uri() != uri:
+        # Parts of MLflow ignore their client's store, and would create another in the working folder.
+        with _environment({}):  # the call also sets MLFLOW_TRACKING_URI, which is the user's to set
+            mlflow.set_tracking_uri(uri)
+        _artifact_repos_cache.clear()  # it goes by run id, which a copy of a store shares with the original
+    return _open(uri, local_database())
+
+
+@cache
+def _open(uri: str, database: Path | None) -> MlflowClient:
+    try:
+        if database:
+            _create(database)
+            follow_move(database)
+        elif re.match("postgresql|mysql|mssql", uri):
+            sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+        with _environment(_FIRST_CONTACT):
+            opened = MlflowClient(uri, uri)
+            opened.search_registered_models(max_results=1)
+    except Exception as error:  # each kind of store, and each driver, has errors of its own
+        raise MavidhError(f"Cannot open the MLflow store {database or uri}: {_reason(error)}") from None
+    return opened
+
+
+def _create(database: Path) -> None:
+    """It appears whole or not at all. MLflow's many migrations run in memory, where they wait for no disk."""
+    if database.exists() and database.stat().st_size:
+        return
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    partial = database.with_name(f"{database.name}.partial")
+    with FileLock(f"{database}.lock"):
+        if database.exists() and database.stat().st_size:
+            return
+        partial.unlink(missing_ok=True)
+        empty = SqlAlchemyStore("sqlite:///:memory:", ARTIFACTS).engine.raw_connection()
+        with closing(empty), closing(sqlite3.connect(partial)) as copy, copy:
+            empty.driver_connection.backup(copy)
+            default = (database.parent / ARTIFACTS / "0").as_uri()
+            copy.execute("UPDATE experiments SET artifact_location = ?", (default,))
+        follow_move(partial)
+        partial.replace(database)
+
+
+def _reason(error: BaseException) -> str:
+    if re.search("UNAUTHENTICATED|PERMISSION_DENIED|error code 40[13]", str(error)):
+        return "it refused the credentials. Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
+    cause: BaseException | None = error
+    while cause:  # the system's own words lie under those of several libraries
+        if isinstance(cause, OSError) and cause.strerror:
+            return f"{cause.strerror}."
+        cause = cause.__cause__ or cause.__context__
+    return " ".join(str(error).partition("Response body")[0].split())
+
+
+@contextmanager
+def _environment(defaults: dict[str, str]) -> Iterator[None]:
+    """With `defaults` for the block, and afterwards as it was before."""
+    before = dict(os.environ)
+    os.environ.update(defaults | before)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
