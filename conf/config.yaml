@@ -13,7 +13,9 @@ defaults:
   - labels: icu
   - scorer: shrunk
   - evaluation: default
+  - sweep: grid
   - experiment: null
+  - override hydra/sweeper: mavidh
   - override hydra/help: mavidh
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -24,6 +26,8 @@ register: true # whether `run` and `train-segmenter` make a version
 seed: 0
 data_dir: ??? # the folder that `mavidh download` fills
 cache_dir: outputs # under the project's root; safe to delete
+segmenter_folds: null # also train the segmenter on this many folds, and log their mean validation Dice
+loader_workers: 0 # processes that make the segmenter's batches; they change no result
 
 split: # of the mask set, by patient; the test split is used for nothing but the reported Dice
   seed: ${seed}
@@ -40,5 +44,5 @@ hydra: # MLflow keeps the config, so Hydra writes nothing
   run:
     dir: .
   sweep:
-    dir: ${cache_dir}/multirun
+    dir: .
     subdir: .

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import mavidh
+from mavidh.cli.quiet import quieten_libraries
+from mavidh.cli.signals import exit_on_signals
 from mavidh.errors import MavidhError
 
 _PACKAGE = Path(mavidh.__file__).parent
@@ -29,18 +31,28 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         ) from error
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, where Hydra would print and exit
-    given, sys.argv = sys.argv, [f"mavidh {command}", *map(_quote_path, arguments)]
+    given, sys.argv = sys.argv, [f"mavidh {command}"]
     mistakes: list[Exception] = []
 
-    def guarded(cfg: Any) -> Any:
+    def guarded(cfg: Any) -> Exception | None:
+        """Gives what the user can mend, to which Hydra would add lines of its own if it were raised."""
+        from hydra.core.hydra_config import HydraConfig
+
+        from mavidh.stages.settings import note_choices
+
+        quieten_libraries()  # a launcher may have brought this to another process
+        note_choices(cfg, HydraConfig.get())
         try:
-            return task(cfg)
-        except (MavidhError, OSError, OmegaConfBaseException) as error:  # Hydra would add lines of its own
+            task(cfg)
+        except (MavidhError, OSError, OmegaConfBaseException) as error:
             mistakes.append(error)
+            return error
+        return None
 
     try:
-        _check_flags(sys.argv[1:], command)
-        hydra.main(str(CONF), "config", version_base="1.3")(guarded)()
+        sys.argv += _for_hydra(arguments, command)
+        with exit_on_signals():
+            hydra.main(str(CONF), "config", version_base="1.3")(guarded)()
         if mistakes:
             raise mistakes[0]
     except (HydraException, OmegaConfBaseException) as error:
@@ -54,11 +66,15 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         sys.argv = given
 
 
-def _check_flags(arguments: list[str], command: str) -> None:
+def _for_hydra(arguments: list[str], command: str) -> list[str]:
+    """Hydra's parser takes overrides only if no flag comes between them."""
     from hydra._internal.utils import get_args_parser
 
-    if unknown := get_args_parser().parse_known_args(arguments)[1]:
+    parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
+    if unknown:
         raise MavidhError(f"unrecognized arguments: {' '.join(unknown)} (see `mavidh {command} --help`)")
+    flags = [each for each in arguments if each not in parsed.overrides]
+    return [*map(_quote_path, parsed.overrides), f"++hydra.sweeper.command={command}", *flags]
 
 
 def _quote_path(argument: str) -> str:

@@ -1,19 +1,22 @@
 """The commands that take Hydra's overrides: `run`, and each of its stages."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mavidh.cli.hydra_app import run_with_hydra
+from mavidh.cli.signals import exit_on_signals
 from mavidh.errors import MavidhError
 
 if TYPE_CHECKING:
     from mavidh.tracking.runs import Run
 
 _HEADLINES = re.compile(
-    r"segmenter/test_dice.*|cv/(auroc|projection_auroc|brixia_spearman|(extent|opacity)_mae)"
-    r"|tree/.*accuracy|validation\w*/(auroc|projection_auroc|accuracy|refused)"
+    r"segmenter/(test_dice.*|best_validation_dice)|cv/(auroc|projection_auroc|brixia_spearman|(extent|opacity)_mae)"
+    r"|tree/.*accuracy|leak_free/(validation/auroc|tree/validation_accuracy)"
+    r"|validation\w*/(((ap_films|control_\w+|peer_\w+)/)?auroc|refused|trend/follows)"
 )
 
 
@@ -22,10 +25,13 @@ def main(command: str, arguments: list[str]) -> int:
     if command in ("evaluate", "register") and run_ids:
         if len(run_ids) < len(arguments):
             raise MavidhError(f"A run has its own settings, so `mavidh {command} RUN` takes no overrides.")
+        from mavidh.stages.fit import ensure_bundle
         from mavidh.tracking.runs import Run
 
-        for run in [Run.get(each) for each in run_ids]:
-            {"evaluate": _evaluate, "register": _register}[command](run)
+        with exit_on_signals():
+            for run in [Run.get(each) for each in run_ids]:
+                ensure_bundle(run)
+                {"evaluate": _evaluate, "register": _register}[command](run)
     else:
         run_with_hydra(partial(_task, command), command, arguments)
     return 0
@@ -60,9 +66,14 @@ def _task(command: str, cfg: Any) -> None:
 def _train(command: str, cfg: Any, data: Any) -> None:
     from mavidh.stages.extract import extract
     from mavidh.stages.fit import fit, fitted_run
-    from mavidh.stages.segmenter import train_segmenter
+    from mavidh.stages.segmenter import cross_validate_segmenter, train_segmenter
     from mavidh.tracking.registry import register_segmenter
+    from mavidh.tracking.runs import close_abandoned_runs
 
+    close_abandoned_runs()
+    if cfg.segmenter_folds:
+        folds = cross_validate_segmenter(cfg, data)
+        _show(folds, folds.metrics)
     if command == "train-segmenter":
         segmenter = train_segmenter(cfg, data)
         _show(segmenter.run, segmenter.metrics)
@@ -95,6 +106,7 @@ def _register(run: "Run") -> None:
 
     name, version = register(run)
     print(f"Registered {name} version {version} as models:/{name}@candidate")
+    print(f"To make it the champion: {shlex.join(['mavidh', 'promote', version, '--model', name])}")
 
 
 def _show(run: "Run", metrics: Mapping[str, float]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.evaluation.plotting import panels, save, show_film
 from mavidh.evaluation.tables import write_table
 from mavidh.inference.graph import Graph
@@ -37,6 +38,16 @@ def report_segmenter(
             f"segmenter/test_dice_{name}": part["dice"].mean() for name, part in test.groupby("source")
         }
     return metrics
+
+
+def validate_segmenter(graph: Graph, films: pd.DataFrame) -> dict[str, float]:
+    """What segmenters are chosen by. Unlike the epochs' figures, it is measured at one size for all."""
+    validation = measure_overlap(graph, films[films["split"] == "validation"])
+    error = validation.groupby("patient")["dice"].mean().sem()
+    return {
+        SEGMENTER_OBJECTIVE: validation["dice"].mean(),
+        standard_error_of(SEGMENTER_OBJECTIVE): np.nan_to_num(error),
+    }
 
 
 def _learning_curves(curves: Mapping[str, Mapping[int, float]]) -> Figure:

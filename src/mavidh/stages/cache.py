@@ -29,6 +29,11 @@ def code_digest(*patterns: str) -> str:
     return digest([sha256(file) for pattern in patterns for file in sorted(package.glob(pattern))])
 
 
+def code_tags() -> dict[str, str]:
+    """Tells code apart where a commit cannot: in a wheel, or with uncommitted changes."""
+    return {"mavidh.code_hash": code_digest("**/*.py")}
+
+
 def stage_folder(cfg: DictConfig, stage: str) -> Path:
     return project_root() / Path(cfg.cache_dir).expanduser() / stage
 

@@ -1,68 +1,111 @@
 """Cross-validate the recipe, fit it on the whole training cohort, and log the bundle in a new run."""
 
+import inspect
+import io
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from mavidh.errors import MavidhError
-from mavidh.evaluation.cross_validation import cross_validate
-from mavidh.evaluation.figures import confusion_matrices, preprocessing_steps
+from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
+from mavidh.evaluation.figures import confusion_matrices, label_boxes, preprocessing_steps
 from mavidh.evaluation.plotting import save
-from mavidh.evaluation.tables import write_table
+from mavidh.evaluation.tables import OUT_OF_FOLD, write_table
 from mavidh.imaging.preprocess import isolate
+from mavidh.inference.bundle import MANIFEST, sha256
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.bundle import write_bundle
-from mavidh.stages.cache import digest
+from mavidh.stages.cache import code_digest, code_tags, digest
 from mavidh.stages.extract import Extracted, export_extractor, extract
-from mavidh.stages.prepare import Data
+from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
-from mavidh.stages.settings import build, loggable, plain, preprocessing
-from mavidh.tracking.runs import Run
+from mavidh.stages.settings import build, loggable, plain, preprocessing, without
+from mavidh.tracking.runs import KEY, TRIAL, Run
 from mavidh.training.findings import FeatureLayout
 from mavidh.training.recipe import Recipe
 
-OUT_OF_FOLD = "cv/out_of_fold.csv"
-_SETTINGS = (
-    "seed",
-    "segmenter",
-    "trainer",
-    "screen",
-    "preprocess",
-    "extractor",
-    "findings",
-    "scorer",
-    "labels",
-    "cv",
+SEGMENTER_RUN = "mavidh.segmenter_run"
+# Any other setting, one of the user's own too, is taken to change the model.
+_COVERED_BY_DATA = ("data", "data_dir", "masks", "split")
+_HARMLESS = (
+    "name",
+    "run_name",
+    "register",
+    "cache_dir",
+    "loader_workers",
+    "segmenter_folds",
+    "evaluation",
+    "chosen",
+)
+_CODE = (
+    "imaging/**/*.py",
+    "inference/*.py",
+    "training/**/*.py",
+    "data/labels.py",
+    "data/splits.py",
+    "evaluation/cross_validation.py",
+    "evaluation/statistics.py",
+    *(f"stages/{name}.py" for name in ("screen", "extract", "fit", "bundle", "reference")),
 )
 
 
-def fit(cfg: DictConfig, data: Data) -> Run:
-    check_settings(cfg)
+@dataclass(frozen=True)
+class _Validated:
+    recipe: Recipe
+    features: np.ndarray
+    out_of_fold: OutOfFold
+
+
+def fit(cfg: DictConfig, data: Data, segmenter: TrainedSegmenter | None = None) -> Run:
+    return _fit(cfg, data, segmenter, reuse=False)
+
+
+def fitted_run(cfg: DictConfig, data: Data, segmenter: TrainedSegmenter | None = None) -> Run:
+    """The newest run with these settings, data, weights and code; a new one if there is none."""
+    return _fit(cfg, data, segmenter, reuse=True)
+
+
+def try_scorer(cfg: DictConfig, segmenter: TrainedSegmenter, extracted: Extracted, run: Run) -> None:
+    """Cross-validate within a run that the caller starts and ends. The bundle waits for `ensure_bundle`."""
+    run.set_tags({SEGMENTER_RUN: segmenter.run.id})
+    _log_validation(_validate(cfg, extracted), extracted, run, segmenter.validation_metrics)
+
+
+def ensure_bundle(run: Run) -> None:
+    """A trial gets its bundle when it is first needed, provided that it still gives the scores it logged."""
+    if SEGMENTER_RUN not in run.tags or not run.has(OUT_OF_FOLD):
+        raise MavidhError(
+            f"The run {run.id} holds no scorer: name a finished run of `fit`, or a trial of one."
+        )
+    if TRIAL not in run.tags or run.has(f"{BUNDLE}/{MANIFEST}"):
+        return
+    cfg = OmegaConf.create(run.config())
+    data = prepare(cfg)
+    if changed := [name for name, value in data.tags().items() if run.tags[name] != value]:
+        raise MavidhError(f"The data has changed since the trial {run.id} ran ({changed[0]}); fit again.")
     segmenter = train_segmenter(cfg, data)
     extracted = extract(cfg, data, segmenter.folder)
-    tags = {**data.tags(), "mavidh.key": _key(cfg, data), "mavidh.segmenter_run": segmenter.run.id}
-    run = Run.create(cfg.name, cfg.run_name, config=loggable(cfg), tags=tags)
-    with run.active(), TemporaryDirectory() as scratch:
-        metrics = _fit_into(Path(scratch), cfg, data, segmenter, extracted, run)
-        run.log_metrics(metrics | segmenter.metrics)
-        run.log_folder(Path(scratch))
-    return run
+    validated = _validate(cfg, extracted)
+    logged = pd.read_csv(io.BytesIO(run.read(OUT_OF_FOLD)))["score"]
+    scores = validated.out_of_fold.scores.mean(0)
+    if len(logged) != len(scores) or not np.allclose(logged, scores, atol=1e-4):
+        raise MavidhError(f"Code or weights have changed the scores since the trial {run.id} ran; fit again.")
+    run.log_metrics(without(segmenter.metrics, *run.metrics))
+    _log_bundle(cfg, data, extracted, validated, run)
 
 
-def check_settings(cfg: DictConfig) -> None:
-    """A misspelt setting or missing weights should not wait for the segmenter to train."""
+def recipe_key(cfg: DictConfig, data: Data, extractor: Path) -> str:
+    """Of all that a fit depends on, but the weights that the segmenter's training ends with."""
     preprocessing(cfg)
-    build(cfg.findings)
-    build(cfg.scorer)
-    export_extractor(cfg)
-
-
-def fitted_run(cfg: DictConfig, data: Data) -> Run:
-    """The newest run with these settings and data; a new one if there is none."""
-    return Run.latest(cfg.name, _key(cfg, data)) or fit(cfg, data)
+    # The classes may be the user's own.
+    sources = [inspect.getsourcefile(type(build(each))) for each in (cfg.findings, cfg.scorer)]
+    code = [code_digest(*_CODE), *(sha256(Path(each)) for each in sources if each)]
+    settings = without(loggable(cfg), *_COVERED_BY_DATA, *_HARMLESS)
+    return digest(data.hashes(), settings, extractor.parent.name, code)
 
 
 def recipe(cfg: DictConfig, films: pd.DataFrame, layout: FeatureLayout) -> Recipe:
@@ -79,24 +122,55 @@ def without_refused(features: np.ndarray, films: pd.DataFrame) -> tuple[np.ndarr
     return features[:, scored], films[scored].reset_index(drop=True)
 
 
-def _key(cfg: DictConfig, data: Data) -> str:
-    return digest(data.hashes(), [cfg[name] for name in _SETTINGS])
+def _fit(cfg: DictConfig, data: Data, segmenter: TrainedSegmenter | None, *, reuse: bool) -> Run:
+    # First, so that a misspelt setting or missing weights do not wait for the segmenter to train.
+    key = recipe_key(cfg, data, export_extractor(cfg)[0])
+    segmenter = segmenter or train_segmenter(cfg, data)
+    key = digest(key, sha256(segmenter.graph))
+    if reuse and (run := Run.latest(cfg.name, key)):
+        return run
+    extracted = extract(cfg, data, segmenter.folder)
+    tags = {**data.tags(), **code_tags(), KEY: key, SEGMENTER_RUN: segmenter.run.id}
+    with Run.create(cfg.name, cfg.run_name, config=loggable(cfg), tags=tags).active() as run:
+        validated = _validate(cfg, extracted)
+        _log_validation(validated, extracted, run, segmenter.metrics)
+        _log_bundle(cfg, data, extracted, validated, run)
+    return run
 
 
-def _fit_into(
-    folder: Path, cfg: DictConfig, data: Data, segmenter: TrainedSegmenter, extracted: Extracted, run: Run
-) -> dict[str, float]:
+def _validate(cfg: DictConfig, extracted: Extracted) -> _Validated:
     features, films = without_refused(extracted.features, extracted.films)
     model = recipe(cfg, films, extracted.layout)
-    out_of_fold = cross_validate(model, features, films, **plain(cfg.cv))
-    threshold, settings = out_of_fold.threshold(), preprocessing(cfg)
+    return _Validated(model, features, cross_validate(model, features, films, **plain(cfg.cv)))
 
-    write_bundle(folder / BUNDLE, cfg, data, extracted, model, features, films, threshold, run)
-    write_table(out_of_fold.table(), folder / OUT_OF_FOLD)
-    write_table(data.dropped.drop(columns="file"), folder / "data" / "dropped.csv")
-    save(confusion_matrices({"out of fold": out_of_fold.table()}, threshold), folder / "cv" / "confusion.png")
-    lungs = extracted.store.finder.find(films["file"][0])
-    steps, _ = isolate(lungs.film.pixels, lungs.weights, lungs.box, settings)
-    save(preprocessing_steps(lungs.film.pixels, lungs.weights, steps), folder / "preprocessing.png")
-    counts = {"cv/refused": len(extracted.films) - len(films), "data/dropped": len(data.dropped)}
-    return out_of_fold.metrics() | counts | {"threshold": threshold}
+
+def _log_validation(validated: _Validated, extracted: Extracted, run: Run, more: dict[str, float]) -> None:
+    table, threshold = validated.out_of_fold.table(), validated.out_of_fold.threshold()
+    refused = len(extracted.films) - len(table)
+    run.log_metrics(validated.out_of_fold.metrics() | {"cv/refused": refused, "threshold": threshold} | more)
+    with TemporaryDirectory() as scratch:
+        write_table(table, Path(scratch, OUT_OF_FOLD))
+        save(confusion_matrices({"out of fold": table}, threshold), Path(scratch, "cv", "confusion.png"))
+        save(label_boxes(table, threshold), Path(scratch, "cv", "boxes.png"))
+        run.log_folder(Path(scratch))
+
+
+def _log_bundle(cfg: DictConfig, data: Data, extracted: Extracted, validated: _Validated, run: Run) -> None:
+    out_of_fold = validated.out_of_fold
+    films, threshold = out_of_fold.films, out_of_fold.threshold()
+    run.log_metrics({"data/dropped": len(data.dropped)})
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_bundle(
+            folder / BUNDLE, cfg, data, extracted, validated.recipe, validated.features, films, threshold,
+            run, out_of_fold=out_of_fold,
+        )  # fmt: skip
+        write_table(data.dropped.drop(columns="file"), folder / "data" / "dropped.csv")
+        lungs = extracted.store.finder.find(films["file"][0])
+        steps, _ = isolate(lungs.film.pixels, lungs.weights, lungs.box, preprocessing(cfg))
+        save(preprocessing_steps(lungs.film.pixels, lungs.weights, steps), folder / "preprocessing.png")
+        # The manifest goes last, so that an interrupted upload does not pass for a bundle.
+        with TemporaryDirectory() as aside:
+            manifest = (folder / BUNDLE / MANIFEST).rename(Path(aside, MANIFEST))
+            run.log_folder(folder)
+            run.log_folder(manifest.parent, BUNDLE)

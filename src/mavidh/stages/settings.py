@@ -4,7 +4,7 @@ from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from mavidh.errors import MavidhError
 from mavidh.imaging.preprocess import Preprocessing
@@ -26,7 +26,20 @@ def plain(node: DictConfig) -> Any:
 
 def loggable(cfg: DictConfig) -> Any:
     """The resolved config. Values that this recipe does not use may be missing."""
-    return OmegaConf.to_container(cfg, resolve=True)
+    return without(OmegaConf.to_container(cfg, resolve=True), "sweep")
+
+
+def without(settings: Any, *left_out: str) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in left_out}
+
+
+def note_choices(cfg: DictConfig, hydra: DictConfig) -> None:
+    """Keep each group's option in the config, as `chosen`, so that runs show `scorer=tree`."""
+    choices = hydra.runtime.choices.items()
+    with open_dict(cfg):
+        cfg.chosen = {
+            group: option for group, option in choices if option and group.isidentifier() and group != "sweep"
+        }
 
 
 def preprocessing(cfg: DictConfig) -> Preprocessing:

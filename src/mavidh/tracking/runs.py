@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from getpass import getuser
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +17,17 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from mavidh import __version__
-from mavidh.errors import MavidhError
+from mavidh.errors import MavidhError, redact
+from mavidh.tracking.processes import ended_processes, this_process
 from mavidh.tracking.store import client, experiment_id
 
 CONFIG = "config.json"
+KEY = "mavidh.key"  # the digest of a run's inputs
+FAILURE = "mavidh.failure"
+PARENT = "mlflow.parentRunId"
+SWEEP = "mavidh.sweep"  # on a sweep's own run: its command
+TRIAL = "mavidh.trial"  # on each of its children: the number
+_PROCESS = "mavidh.process"
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,20 @@ class Run:
     ) -> Self:
         """A new run that holds `config` whole, and flat as its parameters."""
         provenance = {"mlflow.user": getuser(), "mavidh.version": __version__, **git_state()}
-        run = cls(
-            client().create_run(experiment_id(experiment), tags=provenance | tags, run_name=name).info.run_id
-        )
-        client().log_batch(run.id, params=[Param(*each) for each in flatten(config).items()])
-        client().log_text(run.id, json.dumps(config, indent=2), CONFIG)
+        tags = {key: redact(value) for key, value in {**provenance, **tags, _PROCESS: this_process()}.items()}
+        run = cls(client().create_run(experiment_id(experiment), tags=tags, run_name=name).info.run_id)
+        run._log_config(config)
+        return run
+
+    @classmethod
+    def resume_or_create(
+        cls, experiment: str, name: str, *, config: Mapping[str, Any], tags: Mapping[str, str]
+    ) -> Self:
+        """The newest run with the key in `tags`, whatever became of it."""
+        if (run := cls.latest(experiment, tags[KEY], finished=None)) is None:
+            return cls.create(experiment, name, config=config, tags=tags)
+        if not run.has(CONFIG):
+            run._log_config(config)
         return run
 
     @classmethod
@@ -47,23 +64,37 @@ class Run:
             raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
 
     @classmethod
-    def latest(cls, experiment: str, key: str, *, finished: bool = True) -> Self | None:
-        """The newest run whose `mavidh.key` tag, the digest of its inputs, is `key`."""
-        query = f"tags.`mavidh.key` = '{key}' and status {'=' if finished else '!='} 'FINISHED'"
+    def latest(cls, experiment: str, key: str, *, finished: bool | None = True) -> Self | None:
+        """The newest run whose `KEY` tag is `key`."""
+        query = f"tags.`{KEY}` = '{key}'"
+        if finished is not None:
+            query += f" and status {'=' if finished else '!='} 'FINISHED'"
         found = client().search_runs([experiment_id(experiment)], query, max_results=1)
         return cls(found[0].info.run_id) if found else None
 
     @contextmanager
     def active(self) -> Iterator[Self]:
         """Marks the run as running, then as finished, or as failed with the reason."""
-        client().update_run(self.id, status="RUNNING")
+        before = client().get_run(self.id)
+        if before.info.status != "RUNNING" or before.data.tags.get(_PROCESS) != this_process():
+            self.set_tags({_PROCESS: this_process()})
+            client().update_run(self.id, status="RUNNING")
+        if FAILURE in before.data.tags:
+            client().delete_tag(self.id, FAILURE)
         try:
             yield self
         except BaseException as error:
-            self.set_tags({"mavidh.failure": f"{type(error).__name__}: {error}"[:1000]})
-            client().set_terminated(self.id, "FAILED" if isinstance(error, Exception) else "KILLED")
+            self.end("FAILED" if isinstance(error, Exception) else "KILLED", reason_of(error))
             raise
         client().set_terminated(self.id)
+
+    def end(self, status: str, reason: str) -> None:
+        self.set_tags({FAILURE: reason})
+        client().set_terminated(self.id, status)
+
+    @property
+    def status(self) -> str:
+        return client().get_run(self.id).info.status
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -82,7 +113,7 @@ class Run:
         return json.loads(self.read(CONFIG))
 
     def set_tags(self, tags: Mapping[str, str]) -> None:
-        client().log_batch(self.id, tags=[RunTag(*each) for each in tags.items()])
+        client().log_batch(self.id, tags=[RunTag(key, redact(value)) for key, value in tags.items()])
 
     def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
         """Figures that could not be computed are left out."""
@@ -95,6 +126,13 @@ class Run:
     def log_folder(self, folder: Path, name: str | None = None) -> None:
         client().log_artifacts(self.id, str(folder), name)
 
+    def log_file(self, file: Path) -> None:
+        client().log_artifact(self.id, str(file))
+
+    def has(self, artifact: str) -> bool:
+        folder = artifact.rpartition("/")[0] or None
+        return any(each.path == artifact for each in client().list_artifacts(self.id, folder))
+
     def download(self, artifact: str, folder: Path) -> Path:
         try:
             return Path(client().download_artifacts(self.id, artifact, str(folder)))
@@ -105,20 +143,43 @@ class Run:
         with TemporaryDirectory() as scratch:
             return self.download(artifact, Path(scratch)).read_bytes()
 
+    def _log_config(self, config: Mapping[str, Any]) -> None:
+        text = redact(json.dumps(config, indent=2))
+        client().log_batch(self.id, params=[Param(*each) for each in flatten(json.loads(text)).items()])
+        client().log_text(self.id, text, CONFIG)
+
+
+def close_abandoned_runs() -> None:
+    """A process that is killed outright cannot end its runs, so the next one does."""
+    with ended_processes() as ended:
+        if ended:
+            experiments = [each.experiment_id for each in client().search_experiments()]
+            for run in client().search_runs(experiments, "status = 'RUNNING'"):
+                if run.data.tags.get(_PROCESS) in ended:
+                    Run(run.info.run_id).end("KILLED", "Its process was killed.")
+
+
+def reason_of(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return "Interrupted."
+    text = str(error) if isinstance(error, MavidhError) else f"{type(error).__name__}: {error}"
+    return " ".join(redact(text).split())[:1000]
+
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """`{"scorer": {"C": 1}}` as `{"scorer.C": "1"}`, with a `_target_` shown as its group's own value."""
+    """`{"scorer": {"C": 1}}` as `{"scorer.C": "1"}`. A group's own value is the option that was chosen."""
     flat = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
+            flat |= flatten(value, "" if prefix + key == "chosen" else f"{prefix}{key}.")
         elif key == "_target_":
-            flat[prefix.rstrip(".")] = value.rpartition(".")[2]
+            flat[f"{prefix}class"] = value.rpartition(".")[2]
         elif not key.startswith("_"):
             flat[prefix + key] = str(value)
     return flat
 
 
+@cache
 def git_state() -> dict[str, str]:
     """The commit of the checkout that this code runs from. An installed wheel has only its version."""
     checkout = Path(__file__).parents[3]

@@ -1,16 +1,18 @@
 """Training a segmenter on a mask set, and measuring the exported graph."""
 
-from collections.abc import Mapping
+import signal
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
-from pytorch_lightning.loggers import Logger
-from torch.utils.data import DataLoader, TensorDataset
+from pytorch_lightning.plugins import TorchCheckpointIO
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
 from mavidh.data.mask_sets import read_mask
 from mavidh.imaging.masks import Mask, dice, iou
@@ -26,6 +28,9 @@ from mavidh.training.segmenter import Segmenter
 MEASURED_AT = 512  # as in the paper, whatever size the network takes
 MONITOR = "segmenter/validation_dice"
 
+# Told each epoch, from 1, and its metrics; answers whether to stop. With several processes it is pickled.
+Watcher = Callable[[int, dict[str, float]], bool]
+
 
 def fit_segmenter(
     segmenter: Segmenter,
@@ -38,8 +43,9 @@ def fit_segmenter(
     patience: int,
     seed: int,
     checkpoints: Path,
-    logger: Logger,
+    watcher: Watcher,
     trainer_options: Mapping[str, Any],
+    loader_workers: int = 0,
 ) -> None:
     """Learn from the `split` 'train', and export the best epoch on 'validation' to `graph`.
 
@@ -50,20 +56,24 @@ def fit_segmenter(
     last = ModelCheckpoint(checkpoints, "last", enable_version_counter=False)
     trainer = Trainer(
         max_epochs=epochs,
-        callbacks=[EarlyStopping(MONITOR, patience=patience, mode="max"), best, last, _Epochs(seed)],
-        logger=logger,
+        callbacks=[EarlyStopping(MONITOR, patience=patience, mode="max"), best, last, _Epochs(seed, watcher)],
+        # Inside a Slurm job Lightning would take its ranks from Slurm, and requeue the job by itself.
+        plugins=[_WholeCheckpoints(), LightningEnvironment()],
+        logger=False,
+        use_distributed_sampler=False,
         enable_progress_bar=False,
         enable_model_summary=False,
         num_sanity_val_steps=0,
         **{**trainer_options, "precision": trainer_options["precision"] or _fastest_precision()},
     )
     resume = checkpoints / "last.ckpt"
-    trainer.fit(
-        segmenter,
-        DataLoader(train, batch_size, shuffle=True, drop_last=len(train) > batch_size),
-        DataLoader(validation, batch_size),
-        ckpt_path=resume if resume.exists() else None,
-    )
+    batches = _Batches(train, validation, batch_size, seed, loader_workers)
+    try:
+        trainer.fit(segmenter, batches, ckpt_path=resume if resume.exists() else None)
+    except BaseException:
+        if trainer.strategy.launcher:  # the spawned processes would train on
+            trainer.strategy.launcher.kill(signal.SIGKILL)
+        raise
     segmenter.load_state_dict(torch.load(checkpoints / "best.ckpt", map_location="cpu")["state_dict"])
     export_network(segmenter.network, graph, inputs=["film"], size=size)
 
@@ -99,21 +109,64 @@ def _fastest_precision() -> str:
     return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
 
 
-class _Epochs(Callback):
-    """Shows progress, and seeds each epoch apart, so that a resumed run draws what a whole one would."""
+class _Batches(LightningDataModule):
+    """The order of the films depends on the seed and the epoch, not on workers or interruptions."""
 
-    def __init__(self, seed: int):
-        self._seed = seed
+    def __init__(self, train: TensorDataset, validation: TensorDataset, size: int, seed: int, workers: int):
+        super().__init__()
+        self._train, self._validation = train, validation
+        self._size, self._seed, self._workers = size, seed, workers
+
+    def train_dataloader(self) -> DataLoader:
+        assert self.trainer
+        order = DistributedSampler[int](
+            self._train, self.trainer.world_size, self.trainer.global_rank, seed=self._seed * 100_000
+        )
+        # Workers fetch a resumed run's first batches before Lightning has set the epoch.
+        order.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+        return DataLoader(
+            self._train,
+            self._size,
+            sampler=order,
+            drop_last=len(order) > self._size,
+            num_workers=self._workers,
+            generator=torch.Generator(),  # or it would draw from the one that augments
+        )
+
+    def val_dataloader(self) -> DataLoader:
+        """Every process validates on every film: sharing them out would pad the shares with repeats."""
+        return DataLoader(self._validation, self._size)
+
+
+class _WholeCheckpoints(TorchCheckpointIO):
+    """Lightning's own writer copies from the temporary folder, which a kill can cut short."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        partial = Path(f"{path}.partial")
+        partial.parent.mkdir(exist_ok=True)
+        torch.save(checkpoint, partial)
+        partial.replace(path)
+
+
+class _Epochs(Callback):
+    """Reports each epoch, and seeds each apart, so that a resumed run draws what a whole one would."""
+
+    def __init__(self, seed: int, watcher: Watcher):
+        self._seed, self._watcher = seed, watcher
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = progress(None, "Training the segmenter", total=trainer.max_epochs)
+        self._bar.disable = not trainer.is_global_zero
         self._bar.update(trainer.current_epoch)
 
     def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
         torch.manual_seed(hash((self._seed, trainer.current_epoch, trainer.global_rank)))
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self._bar.set_postfix(dice=f"{trainer.callback_metrics[MONITOR]:.4f}", refresh=False)
+        metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        stop = trainer.is_global_zero and self._watcher(trainer.current_epoch + 1, metrics)
+        trainer.should_stop |= trainer.strategy.broadcast(stop)
+        self._bar.set_postfix(dice=f"{metrics[MONITOR]:.4f}", refresh=False)
         self._bar.update()
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:

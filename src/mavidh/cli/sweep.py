@@ -1,0 +1,133 @@
+"""`-m`: launching a sweep's workers, and printing its course and its result."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from threading import Event, Thread
+from typing import Any
+
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobReturn, env_override
+from hydra.types import HydraContext, TaskFunction
+from joblib import effective_n_jobs
+from omegaconf import DictConfig
+
+from mavidh.cli.quiet import quieten_libraries
+from mavidh.cli.signals import exit_on_signals
+from mavidh.errors import MavidhError, redact
+from mavidh.inference.graph import cores
+from mavidh.stages.sweep.driver import drive, driver_lock, open_sweep
+from mavidh.stages.sweep.leaderboard import PROJECTION, STATES, Leaderboard, result
+from mavidh.stages.sweep.plan import Plan
+from mavidh.stages.sweep.report import report
+from mavidh.stages.sweep.warm import Warm
+from mavidh.stages.sweep.worker import Sweep
+from mavidh.tracking.processes import is_held
+from mavidh.tracking.runs import KEY
+
+_UNRANKED = ("check", "prepare", "extract")
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+_ROWS = 10
+
+
+def sweep(command: str, master: DictConfig, context: HydraContext, task: TaskFunction) -> None:
+    plan, warm = Plan.of(command, master, context.config_loader), Warm()
+    if command in _UNRANKED or "analysis" in master:
+        _raise_failure(_launch(plan, context, task, [plan.overrides(each) for each in plan.space.points()]))
+        return
+    with open_sweep(plan, warm) as opened:
+        master.hydra.sweep.dir = str(opened.study.folder)  # for submitit's logs
+        ended = len(opened.study.trials(*STATES))
+        print(
+            f"sweep {opened.run.id}: {plan.size} trials" + f", {ended} done already" * bool(ended), flush=True
+        )
+
+        def launch(workers: int, only: int | None) -> Exception | None:
+            try:
+                jobs = _launch(plan, context, partial(_work, opened, only), [plan.fixed] * workers)
+            except Exception as death:
+                return death
+            _raise_failure(jobs)
+            return None
+
+        drive(opened, launch, _workers(master))
+        board = report(opened)
+        _show(board, plan)
+        if board.winner is None:
+            opened.run.set_tags({KEY: "none"})  # once the cause is mended, the same command starts afresh
+            raise MavidhError(f"Every trial failed. The first: {board.table['note'][0]}")
+
+
+def _workers(master: DictConfig) -> int:
+    launcher = master.hydra.launcher
+    if "submitit_folder" in launcher:
+        return master.sweep.workers or 2
+    if "n_jobs" in launcher:
+        launcher.n_jobs = master.sweep.workers or launcher.n_jobs
+    return effective_n_jobs(launcher.get("n_jobs", 1))
+
+
+def _launch(plan: Plan, context: HydraContext, task: TaskFunction, jobs: list[list[str]]) -> Any:
+    launcher = Plugins.instance().instantiate_launcher(context, task, plan.master)
+    parallel = min(_workers(plan.master), len(jobs))
+    share = dict.fromkeys(_THREADS, str(max(1, cores() // parallel)))
+    on_slurm = "partition" in plan.master.hydra.launcher  # where each job has cores of its own
+    with env_override({} if on_slurm else share):
+        return launcher.launch(jobs, initial_job_idx=0)
+
+
+def _raise_failure(jobs: list[JobReturn]) -> None:
+    for job in jobs:
+        if isinstance(job._return_value, Exception):  # `return_value` would print Hydra's own message
+            raise job._return_value
+
+
+def _work(sweep: Sweep, only: int | None, cfg: DictConfig) -> None:
+    quieten_libraries()
+    with exit_on_signals(), _following_driver(sweep):
+        for trial in sweep.work(Warm(), only):
+            outcome = result(trial).get("reason") or f"{sweep.plan.objective} {trial.value:.4f}"
+            count = f"{len(sweep.study.trials(*STATES))}/{sweep.study.size}"
+            print(
+                f"{count:>7} {STATES[trial.state]:9}{sweep.plan.space.title(trial.params)}: {outcome}",
+                flush=True,
+            )
+
+
+@contextmanager
+def _following_driver(sweep: Sweep) -> Iterator[None]:
+    """Launchers leave their workers running when the command is killed."""
+    done = Event()
+
+    def follow() -> None:
+        while not done.wait(0.5):
+            if not is_held(driver_lock(sweep)):
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+
+    Thread(target=follow, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _show(board: Leaderboard, plan: Plan) -> None:
+    table = board.table[board.table["state"].isin(["finished", "baseline"])].reset_index(drop=True)
+    if board.winner is None:
+        return
+    shown = table[(table.index < _ROWS) | (table["name"] == PROJECTION) | (table["note"] == "winner")]
+    wanted = dict.fromkeys([plan.objective, f"{plan.objective}_standard_error", "cv/auroc", "note", "run"])
+    columns = shown.set_index("name")[[name for name in wanted if name in shown]].rename_axis(None)
+    columns = columns.rename(columns={f"{plan.objective}_standard_error": "±"})
+    print(f"\n{columns.to_string(float_format='{:.4f}'.format, na_rep='')}\n")
+    counts = board.table["state"].value_counts()
+    print(", ".join(f"{counts[state]} {state}" for state in STATES.values() if state in counts) + ".")
+    if "cv/films" in table and table["cv/films"].nunique() > 1:
+        print("These trials were measured on different films: see cv/films in leaderboard.csv.")
+    if board.winner is not board.best:
+        margin = plan.master.sweep.standard_errors
+        print(f"The winner is the simplest trial within {margin:g} standard error(s) of the best.")
+    print(f"To train and register the winner:\n  {redact(plan.winning_command(board.winner.params))}")

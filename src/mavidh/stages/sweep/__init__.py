@@ -1,0 +1,1 @@
+"""Sweeps: a space of settings, a study that workers share, and the report on it."""

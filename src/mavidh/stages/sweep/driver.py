@@ -1,0 +1,69 @@
+"""Starting or continuing a sweep, and seeing it through whatever becomes of its workers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mavidh.errors import MavidhError
+from mavidh.evaluation.objectives import lower_is_better
+from mavidh.stages.cache import code_tags, stage_folder
+from mavidh.stages.segmenter import segmenter_experiment
+from mavidh.stages.sweep.leaderboard import STATES
+from mavidh.stages.sweep.plan import Plan
+from mavidh.stages.sweep.study import Study
+from mavidh.stages.sweep.warm import Warm
+from mavidh.stages.sweep.worker import Sweep
+from mavidh.tracking.runs import KEY, SWEEP, Run, close_abandoned_runs
+
+# Runs that many workers, which take only the trial of that number if one is given. Gives what killed one.
+Launch = Callable[[int, int | None], Exception | None]
+
+
+@contextmanager
+def open_sweep(plan: Plan, warm: Warm) -> Iterator[Sweep]:
+    cfg, key = plan.examine(warm)
+    close_abandoned_runs()
+    experiment = segmenter_experiment(cfg) if plan.of_segmenters else cfg.name
+    sweeps, run = stage_folder(cfg, "sweeps"), Run.latest(experiment, key, finished=None)
+    if run is None or not (sweeps / run.id).exists():
+        varied = ", ".join(axis.key.lstrip("+") for axis in plan.space.axes if len(axis.values) != 1)
+        command = plan.command_line(plan.command, ["-m", *plan.master.hydra.overrides.task])
+        tags = {**code_tags(), KEY: key, SWEEP: command}
+        run = Run.create(
+            experiment, f"sweep: {varied}".rstrip(": "), config={"objective": plan.objective}, tags=tags
+        )
+    study = Study(
+        sweeps / run.id, plan.space, plan.size, lower_is_better(plan.objective), plan.master.sweep.seed
+    )
+    sweep = Sweep(plan, study, experiment, run)
+    try:
+        lock = FileLock(driver_lock(sweep)).acquire(timeout=2)
+    except Timeout:
+        raise MavidhError(f"This sweep is running already, as {run.id}.") from None
+    with lock, run.active():
+        try:
+            yield sweep
+        finally:
+            close_abandoned_runs()  # joblib stops its workers by killing them
+
+
+def driver_lock(sweep: Sweep) -> Path:
+    """Held by the command that the user typed. Workers stop when it is free."""
+    return sweep.study.folder / "driver.lock"
+
+
+def drive(sweep: Sweep, launch: Launch, workers: int) -> None:
+    study = sweep.study
+    while (left := max(study.size, len(study.trials())) - (ended := len(study.trials(*STATES)))) > 0:
+        death = launch(min(workers, left), None)
+        # One worker's death can take others along, so a trial is blamed only if it dies when alone.
+        for trial in study.unfinished():
+            cause = launch(1, trial.number)
+            if any(each.number == trial.number for each in study.unfinished()):
+                sweep.fail(
+                    trial, f"Its process died twice, perhaps out of memory or time ({type(cause).__name__})."
+                )
+        if len(study.trials(*STATES)) == ended:
+            raise MavidhError(f"The workers ended before any trial did: {death}")
