@@ -19,7 +19,7 @@ def test_the_demo_learns_and_is_recorded(project, demo_run):
     assert demo_run.metrics["validation/auroc"] > 0.8
     assert {"data.training_hash", "data.validation_hash", "data.masks_hash"} <= set(demo_run.tags)
     parameters = client().get_run(demo_run.id).data.params
-    assert (parameters["seed"], parameters["scorer"]) == ("0", "LogisticRegression")
+    assert (parameters["seed"], parameters["scorer"]) == ("0", "logistic")
     assert {"config.json", "preprocessing.png", "validation/groups.png"} <= artifacts(demo_run)
 
 

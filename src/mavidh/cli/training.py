@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mavidh.cli.hydra_app import run_with_hydra
 from mavidh.cli.signals import exit_on_signals
-from mavidh.errors import MavidhError
+from mavidh.errors import MavidhError, redact
 
 if TYPE_CHECKING:
     from mavidh.tracking.runs import Run
@@ -64,6 +64,7 @@ def _task(command: str, cfg: Any) -> None:
 
 
 def _train(command: str, cfg: Any, data: Any) -> None:
+    from mavidh.stages.evaluate import check_evaluation
     from mavidh.stages.extract import extract
     from mavidh.stages.fit import fit, fitted_run
     from mavidh.stages.segmenter import cross_validate_segmenter, train_segmenter
@@ -71,6 +72,8 @@ def _train(command: str, cfg: Any, data: Any) -> None:
     from mavidh.tracking.runs import close_abandoned_runs
 
     close_abandoned_runs()
+    if command in ("run", "evaluate"):
+        check_evaluation(cfg, data)
     if cfg.segmenter_folds:
         folds = cross_validate_segmenter(cfg, data)
         _show(folds, folds.metrics)
@@ -99,6 +102,7 @@ def _evaluate(run: "Run", settings: Any = None) -> None:
 
     evaluate(run, settings)
     _show(run, run.metrics)
+    print(f"report: {redact(run.artifacts_uri)}/report.html")
 
 
 def _register(run: "Run") -> None:

@@ -97,6 +97,10 @@ class Run:
         return client().get_run(self.id).info.status
 
     @property
+    def artifacts_uri(self) -> str:
+        return client().get_run(self.id).info.artifact_uri
+
+    @property
     def metrics(self) -> dict[str, float]:
         return client().get_run(self.id).data.metrics
 
@@ -168,7 +172,7 @@ def reason_of(error: BaseException) -> str:
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """`{"scorer": {"C": 1}}` as `{"scorer.C": "1"}`. A group's own value is the option that was chosen."""
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, "" if prefix + key == "chosen" else f"{prefix}{key}.")
