@@ -12,7 +12,7 @@ def close_mask(mask: Mask, *, kernel: int, min_area: float, fill_holes: bool, ma
 
     `min_area` is a share of the image.
     """
-    pixels = mask.astype(np.uint8)
+    pixels: np.ndarray = mask.astype(np.uint8)
     if kernel > 1:
         pixels = cv2.morphologyEx(pixels, cv2.MORPH_CLOSE, np.ones((kernel, kernel), np.uint8))
     outlines, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -23,5 +23,8 @@ def lungs_only(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.nd
 def read_features(
     extractor: Graph, lungs: Lungs, settings: Preprocessing, view: View = lungs_only
 ) -> np.ndarray:
-    picture, weights = (resize(each, extractor.size)[None, None] for each in view(lungs, settings))
-    return extractor(film=picture / 255, mask=weights)[0]
+    return extractor(**extractor_inputs(*view(lungs, settings), extractor.size))[0]
+
+
+def extractor_inputs(picture: np.ndarray, weights: np.ndarray, size: int) -> dict[str, np.ndarray]:
+    return {"film": resize(picture, size)[None, None] / 255, "mask": resize(weights, size)[None, None]}

@@ -1,6 +1,7 @@
 """ONNX graphs, run by the one inference runtime."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
@@ -33,6 +34,9 @@ class Graph:
         return self._inputs["film"][-1]
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
-        """The last output. Inputs that the graph has no use for are left out."""
-        feed = {name: inputs[name].astype(np.float32, copy=False) for name in self._inputs}
-        return self._session.run(None, feed)[-1]
+        """The last output."""
+        return self._session.run(None, self.feed(inputs))[-1]
+
+    def feed(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Those of `inputs` that the graph has a use for, in its type."""
+        return {name: inputs[name].astype(np.float32, copy=False) for name in self._inputs}

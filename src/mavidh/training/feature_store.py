@@ -26,7 +26,7 @@ class FeatureStore:
     """`folder` belongs to this one segmenter, preprocessing and extractor."""
 
     def __init__(self, folder: Path, segmenter: Path, settings: Preprocessing, extractor: Path, width: int):
-        self._folder, self._segmenter, self._settings = folder, segmenter, settings
+        self.folder, self._segmenter, self._settings = folder, segmenter, settings
         self._extractor_path, self._width = extractor, width
 
     @cached_property
@@ -35,7 +35,7 @@ class FeatureStore:
 
     def of(self, films: pd.DataFrame, views: Sequence[str]) -> np.ndarray:
         """(views, films, features), computed where they are missing. A refused film's are NaN."""
-        with FileLock(self._folder / "lock"):
+        with FileLock(self.folder / "lock"):
             known = {view: self._read(view) for view in views}
             missing = films[[any(each not in known[view] for view in views) for each in films["digest"]]]
             if len(missing):
@@ -68,13 +68,13 @@ class FeatureStore:
 
     def _read(self, view: str) -> dict[str, np.ndarray]:
         rows: dict[str, np.ndarray] = {}
-        for shard in self._folder.glob(f"{view}-*.npz"):
+        for shard in self.folder.glob(f"{view}-*.npz"):
             with np.load(shard) as arrays:
                 rows.update(zip(arrays["digests"].tolist(), arrays["features"], strict=True))
         return rows
 
     def _write(self, view: str, rows: dict[str, np.ndarray]) -> None:
         if rows:
-            partial = self._folder / "partial.npz"
+            partial = self.folder / "partial.npz"
             np.savez(partial, digests=list(rows), features=list(rows.values()))
-            partial.rename(self._folder / f"{view}-{uuid4().hex}.npz")
+            partial.rename(self.folder / f"{view}-{uuid4().hex}.npz")

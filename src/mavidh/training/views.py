@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mavidh.imaging.preprocess import Preprocessing, isolate
+from mavidh.imaging.preprocess import Box, Preprocessing, isolate
 from mavidh.inference.features import View, lungs_only
 from mavidh.inference.lungs import Lungs
 
@@ -16,7 +16,7 @@ def mirrored(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.ndar
 
 def blacked_out(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
     """Everything but the lungs: what a score could learn without looking at them."""
-    whole = lungs.box._make((0, 0, *lungs.weights.shape))
+    whole = Box(0, 0, *lungs.weights.shape)
     outside = (lungs.weights == 0).astype(np.float32)
     steps, weights = isolate(lungs.film.pixels, outside, whole, replace(settings, mask=True, background=0))
     return [*steps.values()][-1], weights

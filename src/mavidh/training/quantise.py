@@ -1,0 +1,54 @@
+"""A float graph as an int8 one, and whether that still gives the same answers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quant_pre_process, quantize_static
+from scipy.stats import spearmanr
+
+# The body of a CNN. Pooling under the mask and a transformer's outlying activations need floats.
+_OPERATORS = ["Conv", "Relu", "MaxPool", "Add"]
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """Of a model with int8 graphs to the float one."""
+
+    dice_gap: float
+    score_gap: float  # the largest; NaN if only one of the two refuses a film
+    rank_correlation: float
+
+    @classmethod
+    def of(cls, dice_gap: float, float_scores: np.ndarray, scores: np.ndarray) -> "Fidelity":
+        return cls(abs(dice_gap), np.abs(scores - float_scores).max(), spearmanr(float_scores, scores)[0])
+
+    @property
+    def holds(self) -> bool:
+        return bool(self.dice_gap <= 0.003 and self.score_gap <= 0.02 and self.rank_correlation >= 0.995)
+
+
+def quantise(graph: Path, target: Path, examples: Iterable[Mapping[str, np.ndarray]]) -> None:
+    """The `examples` of the graph's inputs set the range of each activation."""
+    with TemporaryDirectory() as scratch:
+        folded = Path(scratch, "folded.onnx")
+        quant_pre_process(graph, folded, skip_symbolic_shape=True)
+        quantize_static(
+            folded,
+            target,
+            _Examples(examples),
+            op_types_to_quantize=_OPERATORS,
+            per_channel=True,
+            reduce_range=True,  # full-range weights overflow on CPUs without VNNI, which would score apart
+            activation_type=QuantType.QUInt8,
+        )
+
+
+class _Examples(CalibrationDataReader):
+    def __init__(self, examples: Iterable[Mapping[str, np.ndarray]]):
+        self._examples = iter(examples)
+
+    def get_next(self) -> Mapping[str, np.ndarray] | None:
+        return next(self._examples, None)
