@@ -25,7 +25,7 @@ from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, loggable, plain, preprocessing, without
 from mavidh.tracking.runs import KEY, TRIAL, Run
-from mavidh.training.findings import FeatureLayout
+from mavidh.training.findings import FeatureLayout, FindingsLearner
 from mavidh.training.recipe import Recipe
 
 SEGMENTER_RUN = "mavidh.segmenter_run"
@@ -69,10 +69,12 @@ def fitted_run(cfg: DictConfig, data: Data, segmenter: TrainedSegmenter | None =
     return _fit(cfg, data, segmenter, reuse=True)
 
 
-def try_scorer(cfg: DictConfig, segmenter: TrainedSegmenter, extracted: Extracted, run: Run) -> None:
+def try_scorer(
+    cfg: DictConfig, segmenter: TrainedSegmenter, extracted: Extracted, findings: FindingsLearner, run: Run
+) -> None:
     """Cross-validate within a run that the caller starts and ends. The bundle waits for `ensure_bundle`."""
     run.set_tags({SEGMENTER_RUN: segmenter.run.id})
-    _log_validation(_validate(cfg, extracted), extracted, run, segmenter.validation_metrics)
+    _log_validation(_validate(cfg, extracted, findings), extracted, run, segmenter.validation_metrics)
 
 
 def ensure_bundle(run: Run) -> None:
@@ -108,8 +110,10 @@ def recipe_key(cfg: DictConfig, data: Data, extractor: Path) -> str:
     return digest(data.hashes(), settings, extractor.parent.name, code)
 
 
-def recipe(cfg: DictConfig, films: pd.DataFrame, layout: FeatureLayout) -> Recipe:
-    findings = build(cfg.findings)
+def recipe(
+    cfg: DictConfig, films: pd.DataFrame, layout: FeatureLayout, findings: FindingsLearner | None = None
+) -> Recipe:
+    findings = findings or build(cfg.findings)
     return Recipe(findings, build(cfg.scorer), layout, findings.names(films, layout))
 
 
@@ -138,9 +142,9 @@ def _fit(cfg: DictConfig, data: Data, segmenter: TrainedSegmenter | None, *, reu
     return run
 
 
-def _validate(cfg: DictConfig, extracted: Extracted) -> _Validated:
+def _validate(cfg: DictConfig, extracted: Extracted, findings: FindingsLearner | None = None) -> _Validated:
     features, films = without_refused(extracted.features, extracted.films)
-    model = recipe(cfg, films, extracted.layout)
+    model = recipe(cfg, films, extracted.layout, findings)
     return _Validated(model, features, cross_validate(model, features, films, **plain(cfg.cv)))
 
 

@@ -62,7 +62,9 @@ class Sweep:
         data, tags = warm.data(cfg, settings)
         run = self._child(trial, settings, **tags)
         if not self.plan.of_segmenters:
-            return run, lambda: try_scorer(cfg, *warm.features(cfg, settings), run)
+            return run, lambda: try_scorer(
+                cfg, *warm.features(cfg, settings), warm.findings(cfg, settings), run
+            )
         share = self.plan.master.sweep.prune_after
         pruner = (
             None if share is None else partial(self.study.is_weak, trial, round(share * cfg.segmenter.epochs))
