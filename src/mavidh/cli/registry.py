@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 GATE_FAILED = 1
 DEFAULT_NAME = "mavidh"
-_NAME_HELP = f"default: {DEFAULT_NAME}, or the only model in the registry"
+NAME_HELP = f"default: {DEFAULT_NAME}, or the only model in the registry"
 
 
 def main(command: str, arguments: list[str]) -> int:
@@ -31,7 +31,7 @@ def _promote(arguments: list[str]) -> int:
         epilog="Choose a gate with gate=strict or gate=FILE.yaml, and change it with gate.min_auroc=0.8.",
     )
     parser.add_argument("words", nargs="*", metavar="VERSION", help="a number or alias; default: candidate")
-    parser.add_argument("--model", metavar="NAME", help=_NAME_HELP)
+    parser.add_argument("--model", metavar="NAME", help=NAME_HELP)
     parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
     parser.add_argument("--force", action="store_true", help="promote whatever the figures; needs --reason")
     parser.add_argument("--reason", default="", type=str.strip, metavar="TEXT", help="kept in the history")
@@ -48,7 +48,7 @@ def _promote(arguments: list[str]) -> int:
     from mavidh.tracking.promotion import LOADS, judge, promote
     from mavidh.tracking.registry import find_version
 
-    gate, name = Gate.read(CONF / "gate", overrides), _choose(options.model)
+    gate, name = Gate.read(CONF / "gate", overrides), choose_model(options.model)
     if (version := find_version(name, chosen.removeprefix("@"))) is None:
         raise MavidhError(f"{name} has no version {chosen}; `mavidh models` lists them.")
     history = History.read(name) if options.dry_run else History.read(name).settled()
@@ -76,13 +76,13 @@ def _rollback(arguments: list[str]) -> int:
     parser = Parser(
         "mavidh rollback", description="Restore the previous champion. Repeat to go further back."
     )
-    parser.add_argument("--model", metavar="NAME", help=_NAME_HELP)
+    parser.add_argument("--model", metavar="NAME", help=NAME_HELP)
     parser.add_argument("--reason", default="", metavar="TEXT", help="kept in the history")
     options = parser.parse_args(arguments)
 
     from mavidh.tracking.promotion import roll_back
 
-    history = roll_back(_choose(options.model), options.reason)
+    history = roll_back(choose_model(options.model), options.reason)
     print(f"{history.name} version {history.champion} is the champion again.")
     return 0
 
@@ -96,7 +96,7 @@ def _models(arguments: list[str]) -> int:
     from mavidh.tracking.history import History
     from mavidh.tracking.registry import pipeline_models, versions
 
-    if not (names := [_choose(options.model)] if options.model else _names()):
+    if not (names := [choose_model(options.model)] if options.model else _names()):
         print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
     for name in names:
         aliases = pipeline_models()[name].aliases
@@ -150,7 +150,7 @@ def _names() -> list[str]:
     return [] if database and not database.is_file() else sorted(pipeline_models())
 
 
-def _choose(name: str | None) -> str:
+def choose_model(name: str | None) -> str:
     names = _names()
     name = name or (names[0] if len(names) == 1 else DEFAULT_NAME)
     if name not in names:

@@ -1,0 +1,68 @@
+"""`mavidh compare`."""
+
+import os
+from pathlib import Path
+from string import ascii_uppercase
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+from mavidh.cli.main import Parser
+from mavidh.cli.registry import NAME_HELP, choose_model
+from mavidh.project import project_root
+from mavidh.text_table import align
+
+if TYPE_CHECKING:
+    from mavidh.stages.compare import Section
+
+NOT_COMPARABLE = 1
+
+
+def main(command: str, arguments: list[str]) -> int:
+    parser = Parser(
+        "mavidh compare",
+        description="Set runs against the first, on the same films. Exit status 1 if one cannot be compared.",
+    )
+    parser.add_argument("runs", nargs="+", metavar="RUN_OR_VERSION", help="a run id, number, alias or URI")
+    parser.add_argument("--model", metavar="NAME", help=f"of bare numbers and aliases; {NAME_HELP}")
+    parser.add_argument("--plots", type=Path, metavar="DIR", help="default: a folder in outputs/compare")
+    options = parser.parse_intermixed_args(arguments)
+    if not 2 <= len(options.runs) <= len(ascii_uppercase):
+        parser.error(f"name from 2 to {len(ascii_uppercase)} runs or versions")
+
+    from mavidh.stages.compare import compare, what_differed
+    from mavidh.tracking.references import find_run
+
+    found = [find_run(each, lambda: choose_model(options.model)) for each in options.runs]
+    runs = dict(zip(ascii_uppercase, found, strict=False))
+    legend = [
+        [letter, run.id, run.tags["mlflow.runName"], "" if run.id in given else f"({given})"]
+        for (letter, run), given in zip(runs.items(), options.runs, strict=True)
+    ]
+    print(align(legend))
+    differing = [[name, *(each[:40] for each in values)] for name, values in what_differed(found).items()]
+    print("\nWhat differed" if differing else "\nTheir settings, data and code are the same.")
+    if differing:
+        print(indent(align([["", *runs], *differing]), "  "))
+    plots = options.plots or project_root() / "outputs" / "compare" / "-".join(run.id[:8] for run in found)
+    compared = set()
+    for section in compare(runs, plots):
+        print(f"\n{section.title}\n" + indent("\n".join(_lines(section)), "  "))
+        compared |= {section.baseline, *section.figures} if section.figures else set()
+    if not compared:
+        print("\nNo two of them have answers for the same films and labels.")
+    return 0 if compared == set(runs) else NOT_COMPARABLE
+
+
+def _lines(section: "Section") -> list[str]:
+    lines, first = [], section.baseline
+    for name, figures in section.figures.items():
+        rows = [["", "films", first, name, f"{name} - {first} (95% interval)", ""]]
+        for figure, each in figures.items():
+            values = f"{each.theirs.value:.3f}", f"{each.ours.value:.3f}", f"{each.difference:+.3f}"
+            rows.append([figure, str(each.films), *values, each.verdict.replace("model", name)])
+        lines.append(align(rows))
+    lines += [f"{name} is not compared: {reason}." for name, reason in section.left_out.items()]
+    if section.figures and any(section.refused.values()):
+        counts = ", ".join(f"{name} {count}" for name, count in section.refused.items())
+        lines.append(f"Refused films, which are left out of both sides: {counts}.")
+    return lines + ([f"Box plots: {os.path.relpath(section.plot)}"] if section.plot else [])

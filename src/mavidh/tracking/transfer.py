@@ -1,0 +1,49 @@
+"""A run as a folder, which can travel to a project with another store."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from mlflow.exceptions import MlflowException
+
+from mavidh.tracking.runs import CONFIG, Run
+from mavidh.tracking.store import client, experiment_id
+
+_RECORD = "run.json"
+_ORIGIN = "mavidh.copy_of"
+
+
+def export_run(run: Run, folder: Path) -> None:
+    """Its artifacts, tags and last metrics."""
+    folder.mkdir(parents=True, exist_ok=True)
+    run.download("", folder)
+    record = {
+        "id": run.id,
+        "experiment": client().get_experiment(client().get_run(run.id).info.experiment_id).name,
+        # Those of DVC are hashes of this very folder.
+        "tags": {name: value for name, value in run.tags.items() if not name.startswith("dvc.")},
+        "metrics": run.metrics,
+    }
+    (folder / _RECORD).write_text(json.dumps(record, indent=2, sort_keys=True))
+
+
+def import_run(folder: Path, tags: Mapping[str, str]) -> Run:
+    """The exported run if this store has it, and otherwise a copy of it, made once, with `tags` added."""
+    record = json.loads((folder / _RECORD).read_bytes())
+    try:
+        if client().get_run(record["id"]).info.lifecycle_stage == "active":
+            return Run(record["id"])
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+    query = f"tags.`{_ORIGIN}` = '{record['id']}' and status = 'FINISHED'"
+    if copies := client().search_runs([experiment_id(record["experiment"])], query, max_results=1):
+        return Run(copies[0].info.run_id)
+    config, tags = (
+        json.loads((folder / CONFIG).read_bytes()),
+        {**record["tags"], **tags, _ORIGIN: record["id"]},
+    )
+    with Run.create(record["experiment"], None, config=config, tags=tags).active() as run:
+        run.log_metrics(record["metrics"])
+        run.log_folder(folder)
+    return run
