@@ -30,7 +30,7 @@ class Shift:
 
     @property
     def moved(self) -> bool:
-        return abs(self.gap) > self.limit
+        return bool(abs(self.gap) > self.limit)
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from mavidh.errors import MavidhError
-from mavidh.project import store_uri
+from mavidh.errors import MavidhError, redact
+from mavidh.serving.connection import client
 from mavidh.serving.locate import CHAMPION, REGISTERED, is_missing, load_pipeline, no_champion, require_store
 from mavidh.serving.model import SeverityModel
 
 POLL_SECONDS = 1
 RETRY_SECONDS = 4
+_TRIES_A_LINE = 15  # of the log
 
 
 class Follower:
@@ -25,7 +25,7 @@ class Follower:
         self._registered = REGISTERED.fullmatch(uri)
         self._model: SeverityModel | None = None
         self._loaded: tuple[str, int] | None = None
-        self._trouble = ""
+        self._failures = 0  # in a row
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> Any:
         assert self._model
@@ -38,9 +38,9 @@ class Follower:
             model.pipeline = load_pipeline(wanted[0])
             self._model, self._loaded = model, wanted
             self._log(f"Serving {model.pipeline.label}")
-        elif self._trouble:
+        elif self._failures:
             self._log("All is well again")
-        self._trouble = ""
+        self._failures = 0
 
     def wait(self) -> None:
         while not self._model:
@@ -54,11 +54,11 @@ class Follower:
         try:
             self.refresh()
         except Exception as error:  # whatever it is, the server must go on, and go on following
-            if str(error) != self._trouble:
+            if self._failures % _TRIES_A_LINE == 0:
                 state = f"Still serving {self._model.pipeline.label}" if self._model else "Waiting"
-                self._log(f"{state}: {error}")
-            self._trouble = str(error)
-        time.sleep(RETRY_SECONDS if self._trouble else POLL_SECONDS)
+                self._log(redact(f"{state}: {error}"))
+            self._failures += 1
+        time.sleep(RETRY_SECONDS if self._failures else POLL_SECONDS)
 
     def _resolve(self) -> tuple[str, int]:
         """With the version's date, since the numbers start again when a model is deleted and made anew."""
@@ -67,7 +67,7 @@ class Follower:
         name, alias = self._registered["name"], self._registered["alias"]
         require_store(self._uri)
         try:
-            version = MlflowClient(store_uri(), store_uri()).get_model_version_by_alias(name, alias)
+            version = client().get_model_version_by_alias(name, alias)
         except MlflowException as error:
             if not is_missing(error):
                 raise MavidhError(f"The registry does not answer: {error}") from error

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import MANIFEST
 from mavidh.inference.pipeline import Pipeline
-from mavidh.project import local_database, store_uri
+from mavidh.project import follow_move, local_database
 
 BUNDLE = "bundle"  # the folder's name among a run's artifacts, and among a model's
 IDENTITY = "registered.json"  # MLflow does not tell a served model its name and version
@@ -68,9 +68,9 @@ def open_folder(folder: Path) -> Pipeline:
 
 def no_champion(name: str) -> MavidhError:
     """Says how to make one, and which other models have one."""
-    from mlflow import MlflowClient
+    from mavidh.serving.connection import client
 
-    models = MlflowClient(store_uri(), store_uri()).search_registered_models()
+    models = client().search_registered_models()
     if any(each.name == name for each in models):
         advice = f"`mavidh promote --model {name}` makes its candidate the champion."
     else:
@@ -98,6 +98,7 @@ def _in_local_store(uri: str) -> Path | None:
     else:
         query, values = _RUN_FOLDER, {"run": _run_id(uri)}
     try:
+        follow_move(database)
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=30)) as connection:
             (location,) = connection.execute(query, values).fetchone() or ("",)
     except sqlite3.Error:  # MLflow will say what is wrong, or knows a newer schema
@@ -111,11 +112,12 @@ def _download(uri: str, scratch: str) -> Path:
     from mlflow.artifacts import download_artifacts
     from mlflow.exceptions import MlflowException
 
+    from mavidh.serving.connection import client
+
+    store = client().tracking_uri
     source = f"runs:/{_run_id(uri)}/{BUNDLE}" if uri.startswith("runs:/") else uri
     try:
-        return Path(
-            download_artifacts(source, dst_path=scratch, tracking_uri=store_uri(), registry_uri=store_uri())
-        )
+        return Path(download_artifacts(source, dst_path=scratch, tracking_uri=store, registry_uri=store))
     except (MlflowException, OSError) as error:
         registered = REGISTERED.fullmatch(uri)
         if registered and registered["alias"] == CHAMPION and is_missing(error):

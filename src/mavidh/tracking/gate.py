@@ -66,6 +66,10 @@ class Check:
             return cls(name, found)
         return cls(name, found, f"{relation} {limit:g}", bool(_RELATIONS[relation](value, limit)))
 
+    @classmethod
+    def fact(cls, name: str, found: str, holds: bool, *, decides: bool = True) -> Self:
+        return cls(name, found, "yes", bool(holds)) if decides else cls(name, found)
+
 
 @dataclass(frozen=True)
 class Verdict:

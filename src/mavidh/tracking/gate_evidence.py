@@ -1,6 +1,5 @@
 """The gate's checks of what a version's run recorded."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import nan
@@ -9,8 +8,9 @@ from typing import Self
 import pandas as pd
 
 from mavidh.errors import MavidhError
-from mavidh.evaluation.groups import stage_groups
+from mavidh.evaluation.groups import quartiles, trend
 from mavidh.evaluation.intervals import Interval, auroc_interval, paired_auroc_difference
+from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.tracking.gate import Check, Gate
 from mavidh.tracking.runs import Run
 
@@ -23,14 +23,9 @@ class Evidence:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        def table(artifact: str) -> pd.DataFrame:
-            # A converter keeps ids such as 007 and NA as they are.
-            as_text = dict.fromkeys(["name", "patient", "digest"], str)
-            return pd.read_csv(io.BytesIO(run.read(artifact)), converters=as_text)
-
         if "validation/auroc" not in run.metrics:
             raise MavidhError(f"no validation AUROC is recorded: run `mavidh evaluate {run.id}`")
-        return cls(run, table("cv/out_of_fold.csv"), table("validation/scores.csv"))
+        return cls(run, parse_table(run.read(OUT_OF_FOLD)), parse_table(run.read(SCORES)))
 
 
 def own_checks(evidence: Evidence, gate: Gate) -> Iterator[Check]:
@@ -79,19 +74,13 @@ def _leak(evidence: Evidence) -> Check:
 
 
 def _trend(films: pd.DataFrame, gate: Gate) -> Iterator[Check]:
-    groups = pd.Series({name: films["score"][rows].median() for name, rows in stage_groups(films).items()})
-    ward, icu = groups["not ICU"], groups.drop("not ICU").dropna()
-    if icu.empty:  # the cohort has no ICU dates
-        icu = pd.Series({"ICU": films["score"][films["label"] == 1].median()})
-    medians = ", ".join(f"{name} {median:.2f}" for name, median in {"not ICU": ward, **icu}.items())
-    lowest = bool(ward < icu.min())
-    recovering = groups["near release"] < groups[["near admission", "in ICU"]].min(skipna=False)
-    ordered = lowest and bool(recovering)
-    for name, found, holds, decides in (
-        ("'not ICU' has the lowest median", medians, lowest, gate.not_icu_lowest),
-        ("full group trend", "holds" if ordered else "does not hold", ordered, gate.full_trend),
-    ):
-        yield Check(name, found, "yes", holds) if decides else Check(name, found)
+    medians = quartiles(films)["median"]  # 'not ICU' first; with no ICU dates, the two labels
+    found = ", ".join(f"{name} {median:.2f}" for name, median in medians.dropna().items())
+    lowest = medians.iloc[0] < medians.iloc[1:].min()
+    yield Check.fact("'not ICU' has the lowest median", found, lowest, decides=gate.not_icu_lowest)
+    course = trend(films)
+    found = f"{'holds' if course.follows else 'does not hold'} (p {course.p:.2g})" if course else "unknown"
+    yield Check.fact("full group trend", found, bool(course and course.follows), decides=gate.full_trend)
 
 
 def _span(interval: Interval) -> str:

@@ -33,7 +33,7 @@ def judge(version: ModelVersion, history: History, gate: Gate, find_films: FindF
     try:
         evidence = Evidence.of(Run.get(version.run_id))
     except MavidhError as error:
-        checks.append(Check("evaluated", str(error), "yes", False))
+        checks.append(Check.fact("evaluated", str(error), False))
     else:
         checks += own_checks(evidence, gate)
         checks += _against(champion, evidence, gate) if champion else []
@@ -74,8 +74,7 @@ def _against(champion: ModelVersion, evidence: Evidence, gate: Gate) -> list[Che
         return list(champion_checks(evidence, Evidence.of(Run.get(champion.run_id)), gate))
     except MavidhError as error:
         decides = gate.max_auroc_drop is not None or gate.min_paired_low is not None
-        needed, passed = ("the same films", False) if decides else ("", None)
-        return [Check("AUROC less the champion's", f"not compared: {error}", needed, passed)]
+        return [Check.fact("comparable with the champion", str(error), False, decides=decides)]
 
 
 def _recorded_scores(evidence: Evidence, files: Mapping[str, Path]) -> dict[Path, float]:
@@ -96,11 +95,11 @@ def _trials(
             pipeline = open_folder(folder)
             if pipeline.manifest.lineage["run"] != version.run_id:
                 raise MavidhError(f"its bundle was not made by its run, {version.run_id}")
-            yield Check(LOADS, load_alone(folder, recorded), "yes", True)
+            yield Check.fact(LOADS, load_alone(folder, recorded), True)
             if champion:
                 yield _latency(pipeline, folder, champion, gate)
     except MavidhError as error:
-        yield Check(LOADS, str(error)[:500], "yes", False)
+        yield Check.fact(LOADS, str(error)[:500], False)
 
 
 def _latency(pipeline: Pipeline, folder: Path, champion: ModelVersion, gate: Gate) -> Check:

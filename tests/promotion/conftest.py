@@ -1,0 +1,56 @@
+import contextlib
+import shutil
+
+import pytest
+from harness import SMALL_DEMO, cli
+
+BRIEF_EVALUATION = ["evaluation.controls=[]", "evaluation.resamples=100", "evaluation.timelines=0"]
+RECIPES = [
+    [],
+    ["preprocess.background=96", "preprocess.crop_size=192"],
+    ["labels._target_=shuffled_labels.by_patient"],
+    ["scorer=tree", "scorer.max_depth=1"],
+]
+
+
+@pytest.fixture(scope="session")
+def four_versions(trained_project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("versions")
+    with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
+        # Drawing is most of such a run's time, and the gate reads no figure.
+        patch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+        for recipe in RECIPES:
+            cli("run", *SMALL_DEMO, f"cache_dir={trained_project / 'outputs'}", *BRIEF_EVALUATION, *recipe)
+    return folder
+
+
+@pytest.fixture
+def registry(four_versions, tmp_path, monkeypatch):
+    """A project with no champion. Versions: 1 good, 2 preprocessed otherwise, 3 shuffled labels, 4 worse."""
+    monkeypatch.chdir(shutil.copytree(four_versions, tmp_path / "project"))
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def crown(registry):
+    """Makes versions the champion in turn, without the seconds that the gate takes."""
+    from mavidh.tracking.history import PROMOTED, History
+
+    def move(*versions):
+        for version in versions:
+            History.read("mavidh-demo").move(PROMOTED, str(version), "")
+
+    return move
+
+
+@pytest.fixture
+def damage(registry):
+    from mavidh.serving.locate import bundle_in, model_folder
+
+    def cut_short(version):
+        with model_folder(f"models:/mavidh-demo/{version}") as folder:
+            assert folder.is_relative_to(registry)
+            graph = bundle_in(folder) / "scorer.onnx"
+            graph.write_bytes(graph.read_bytes()[:-1])
+
+    return cut_short
