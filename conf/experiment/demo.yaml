@@ -4,6 +4,7 @@ defaults:
   - override /data: phantoms
   - override /masks: phantoms
   - override /segmenter: tiny
+  - override /screen: tiny
   - override /extractor: zones
   - override /scorer: logistic
 

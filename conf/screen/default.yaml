@@ -1,1 +1,14 @@
-{}
+# What is refused by its pixels: see docs/images.md.
+network: # learns an upright frontal chest from the training films, with no labels
+  size: 64
+  channels: [16, 32, 32, 48, 64] # each new width halves the picture
+  steps: 1200
+  max_films: 2000
+limits: # stored in the bundle
+  min_chest: 1.0 # log-odds of a chest that the best of the eight poses must reach
+  sure_chest: 4.0 # from here up, the film is taken as it lies and no other pose is tried
+  min_area: 0.04 # of the mask, as a share of the film
+  max_area: 0.85
+  min_side: 0.1 # share of the mask in the emptier half of its box
+  min_width: 0.5 # of that box over its height; a single lung is narrower
+  min_quality: 0.7 # the Dice that the segmenter's probabilities expect of the mask

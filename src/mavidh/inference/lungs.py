@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mavidh.errors import Refusal
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import Box, Preprocessing, clean_lungs, lung_box, resize, segmenter_input
 from mavidh.imaging.reader import Film, read_film
 from mavidh.inference.graph import Graph
+from mavidh.inference.screen import POSES, Pose, Screen
 
 SEGMENTER = "segmenter.onnx"
 
@@ -19,16 +19,22 @@ Source = str | Path | bytes | np.ndarray
 
 @dataclass(frozen=True)
 class Lungs:
-    film: Film
+    film: Film  # upright, with white bone
     weights: np.ndarray  # how much each of the film's pixels counts as lung, from 0 to 1
     box: Box
     quality: float  # the Dice that the segmenter's own probabilities expect of the mask
-    note: str = ""  # what was put right before scoring
+    pose: Pose = POSES[0]
+
+    @property
+    def note(self) -> str:
+        """What was put right before scoring."""
+        return self.pose.note
 
     def mask(self) -> Mask:
-        """At the film's own size."""
+        """At the size of the picture that was given, and lying as that does."""
         height, width = self.film.shape
-        return cv2.resize((self.weights * 255).astype(np.uint8), (width, height)) > 127
+        upright = cv2.resize((self.weights * 255).astype(np.uint8), (width, height))
+        return np.ascontiguousarray(np.rot90(upright, -self.pose.turns)) > 127
 
 
 def lung_probability(segmenter: Graph, pixels: np.ndarray) -> np.ndarray:
@@ -45,13 +51,15 @@ class LungFinder:
     def __init__(self, folder: Path, settings: Preprocessing):
         self.settings = settings
         self._segmenter = Graph(folder / SEGMENTER)
+        self.screen = Screen(folder)
 
     def find(self, source: Source) -> Lungs:
         film = read_film(source, size=self.settings.size)
+        pose = self.screen.find_pose(film)
+        film = pose.apply(film)
         probability = lung_probability(self._segmenter, film.pixels)
         weights = clean_lungs(probability, self.settings)
         mask = weights > 0.5
-        if not mask.any():
-            raise Refusal("no lungs were found")
-        quality = 2 * probability[mask].sum() / (probability.sum() + mask.sum())
-        return Lungs(film, weights, lung_box(weights, self.settings), float(quality))
+        quality = float(2 * probability[mask].sum() / max(probability.sum() + mask.sum(), 1))
+        self.screen.check_mask(mask, quality)
+        return Lungs(film, weights, lung_box(weights, self.settings), quality, pose)
