@@ -16,6 +16,7 @@ import requests
 
 from mavidh.cli.main import main
 
+CHECKOUT = Path(__file__).parents[1]
 SCRIPTS = Path(sys.executable).parent
 CANDIDATE = "models:/mavidh-demo@candidate"
 SMALL_DEMO = (
@@ -53,23 +54,35 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def wait_until(condition, process=None, seconds=300):
+    """Fails at once if `process` ends first."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, f"{process.args} ended"
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.1)
+
+
 @contextlib.contextmanager
-def server(*command, ready="/ping", port=None, env=None, **options):
+def running(*command, env=None, **options):
+    """The process, which is killed after the block with all that it started."""
+    arguments = [*map(str, command)]
+    with subprocess.Popen(arguments, env=env or environment(), start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def server(*command, ready="/ping", port=None, **options):
     """Starts `command --port N` on loopback, and gives its URL once it answers."""
     port = port or free_port()
     url = f"http://127.0.0.1:{port}"
-    arguments = [*map(str, command), "--port", str(port)]
-    process = subprocess.Popen(arguments, env=env or environment(), start_new_session=True, **options)
-    try:
-        deadline = time.monotonic() + 180
-        while not _answers(url + ready):
-            assert process.poll() is None and time.monotonic() < deadline, f"{command} did not start"
-            time.sleep(0.2)
+    with running(*command, "--port", port, **options) as process:
+        wait_until(lambda: _answers(url + ready), process)
         yield url
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def model_server(uri):

@@ -1,0 +1,104 @@
+"""Ray runs only in a network namespace with nothing but loopback, whatever it may try to reach."""
+
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from harness import CANDIDATE, cli, environment, free_port, running, wait_until
+
+pytestmark = pytest.mark.slow
+
+ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+LOOPBACK = {"0100007F", "0000000000000000FFFF00000100007F", "00000000000000000000000001000000"}
+LISTEN = "0A"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def namespace():
+    trial = subprocess.run(["env", *ISOLATED, "true"], capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"no network namespace can be made for Ray: {trial.stderr}")
+
+
+@pytest.fixture
+def archive(project, films, tmp_path):
+    folder = tmp_path / "archive"
+    folder.mkdir()
+    for number in range(240):
+        shutil.copy(films[number % 3], folder / f"{number:03}.png")
+    shutil.copy(films[0], folder / os.fsdecode(b"caf\xe9.png"))
+    (folder / "100-broken.png").write_text("not a picture")
+    return Path(os.path.relpath(folder))
+
+
+@contextmanager
+def on_ray(*arguments, before=(), **variables):
+    command = [*ISOLATED, *before, "mavidh", "score", *arguments, "--model", CANDIDATE, "--engine", "ray"]
+    variables = environment(OMP_NUM_THREADS="2", RAY_USAGE_STATS_ENABLED="0", **variables)
+    with running(*command, env=variables, stderr=subprocess.PIPE, text=True) as process:
+        yield process
+
+
+def started_by(process):
+    commands = {}
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            commands[child] = " ".join(child.cmdline())
+    return commands
+
+
+def listening_addresses(process):
+    """Of the process's whole namespace."""
+    tables = Path(f"/proc/{process.pid}/net").glob("tcp*")
+    sockets = [line.split() for table in tables for line in table.read_text().splitlines()]
+    return {each[1].partition(":")[0] for each in sockets if each[3] == LISTEN}
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_ray_writes_what_one_machine_does_though_a_worker_is_killed(archive, tmp_path):
+    expected, table = tmp_path / "local.csv", tmp_path / "ray.csv"
+    cli("score", archive, "--model", CANDIDATE, "--output", expected, "--masks", tmp_path / "local", status=1)
+    begun = expected.read_text().splitlines(keepends=True)[:4]
+    table.write_text("".join(begun)[:-9])
+
+    with on_ray(archive, "--output", table, "--resume", "--masks", tmp_path / "ray") as process:
+        wait_until(lambda: any((tmp_path / "ray").glob("*")), process)
+        children = started_by(process)
+        workers = [child for child, command in children.items() if command.startswith("ray::MapWorker")]
+        assert workers
+        for worker in workers:
+            worker.kill()
+        assert len(table.read_text().splitlines()) < 200, "the work was over too soon"
+        assert set() < listening_addresses(process) <= LOOPBACK
+        assert not any("dashboard.py" in command for command in children.values())
+        assert (process.communicate(timeout=600)[1].splitlines()[-1], process.returncode) == (
+            "241 scored, 1 refused",
+            1,
+        )
+    assert table.read_text() == expected.read_text()
+    resumed = {"000.png.png", "001.png.png"}
+    assert contents(tmp_path / "ray") == {
+        name: mask for name, mask in contents(tmp_path / "local").items() if name not in resumed
+    }
+    assert not [child for child in psutil.wait_procs(children, timeout=60)[1] if child.status() != "zombie"]
+
+
+def test_a_workers_error_on_a_running_cluster_is_one_line(project, films, tmp_path):
+    (tmp_path / "masks" / f"{films[2].name}.png").mkdir(parents=True)
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # or `ray start` asks which cloud this is
+    port = free_port()
+    start = f"ray start --head --port {port} --num-cpus 1 --include-dashboard false --disable-usage-stats"
+    cluster = ["sh", "-c", f'{start} >/dev/null 2>&1 && exec "$@"', "sh"]
+    arguments = [*films, "--masks", tmp_path / "masks", "--output", tmp_path / "scores.csv"]
+    with on_ray(*arguments, before=cluster, RAY_ADDRESS=f"127.0.0.1:{port}", HOME=str(tmp_path)) as process:
+        process.wait(timeout=600)
+        (line,) = os.read(process.stderr.fileno(), 10_000).decode().splitlines()
+    assert process.returncode == 2 and "Is a directory" in line
+    assert (tmp_path / "scores.csv").read_text().count(",ok,") == 2

@@ -1,0 +1,166 @@
+"""docker/compose.yaml's services as plain processes: its own commands and settings, moved to loopback."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import signal
+import subprocess
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import requests
+from harness import CHECKOUT, environment, free_port, running, wait_until
+
+DOCKER = CHECKOUT / "docker"
+TOOLS = ("docker-compose", "weed", "initdb", "postgres", "psql", "pg_isready", "wget")
+
+
+class Team:
+    def __init__(self, folder):
+        self.folder = folder
+        names = re.findall(r"\$\{(\w+):\?", (DOCKER / "compose.yaml").read_text())
+        self.secrets = {name: secrets.token_hex(16) for name in [*names, "alice", "bob"]}
+        self.ports = {port: free_port() for port in (5432, 8333, 5000, 5001)}
+        self.config = json.loads(self.compose(self.secrets).stdout)
+        self.processes = {}
+        self.transcript = []
+        self._services = json.loads(self._local(json.dumps(self.config["services"])))
+
+    def compose(self, variables):
+        command = ["docker-compose", "--env-file", os.devnull, "--profile", "*", "config", "--format", "json"]
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder)} | variables
+        return subprocess.run(command, cwd=DOCKER, env=env, capture_output=True, text=True)
+
+    def url(self, port):
+        return f"http://127.0.0.1:{self.ports[port]}"
+
+    def variables(self, service):
+        given = {name: value for name, value in self._services[service]["environment"].items() if value}
+        return given | {"AWS_EC2_METADATA_DISABLED": "true"}
+
+    def member(self, name):
+        """What docs/team.md has a member set."""
+        return self.variables("train") | {
+            "MLFLOW_TRACKING_USERNAME": name,
+            "MLFLOW_TRACKING_PASSWORD": self.secrets[name],
+            "AWS_ENDPOINT_URL": self.url(8333),
+            "AWS_ACCESS_KEY_ID": "dvc",
+            "AWS_SECRET_ACCESS_KEY": self.secrets["DVC_S3_SECRET"],
+        }
+
+    def run(self, name, *command, status=0, **changes):
+        """A member's command, in a folder of their own. Gives all that it printed."""
+        done = subprocess.run(
+            [*map(str, command)],
+            cwd=self.home(name),
+            env=environment(**self.member(name) | changes),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        self.transcript.append(done.stdout)
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+    def home(self, name):
+        (self.folder / name).mkdir(exist_ok=True)
+        return self.folder / name
+
+    def healthy(self, service):
+        declared = self._services[service].get("healthcheck")
+        check = declared["test"][1:] if declared else self._serving_image("CMD")
+        return not subprocess.run(check, env=environment(), capture_output=True).returncode
+
+    @contextmanager
+    def database(self):
+        """As the image does it, from the same variables and script."""
+        variables = self.variables("database")
+        with TemporaryDirectory() as folder:
+            owner = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses root
+            if owner:
+                shutil.chown(folder, **owner)
+            Path(folder, "password").write_text(variables["POSTGRES_PASSWORD"])
+            user = variables["POSTGRES_USER"]
+            initdb = ["initdb", "-D", "data", "-U", user, "--pwfile=password", "--auth=scram-sha-256"]
+            subprocess.run([*initdb, "--no-locale", "--encoding=UTF8"], cwd=folder, check=True, **owner)
+            command = ["postgres", "-D", "data", "-h", "127.0.0.1", "-p", self.ports[5432], "-k", ""]
+            with self._service("database", command, {}, cwd=folder, **owner) as process:
+                script = ["-c", f"CREATE DATABASE {user}", "-f", DOCKER / "optuna.sql"]
+                env = environment(**self.variables("tracking") | variables)
+                subprocess.run(
+                    ["psql", "-X", "-v", "ON_ERROR_STOP=1", *script, "postgres"], env=env, check=True
+                )
+                try:
+                    yield
+                finally:
+                    process.send_signal(signal.SIGINT)  # a kill would leave its shared memory behind
+                    process.wait()
+
+    def storage(self):
+        (self.folder / "data").mkdir()
+        (self.folder / "s3.json").write_text(self.config["configs"]["s3"]["content"])
+        inner = ["master.port", "volume.port", "filer.port"]
+        inner += [f"{each}.grpc" for each in [*inner, "s3.port"]]
+        ports = [f"-{each}={free_port()}" for each in inner]
+        sockets = [f"-{each}.localSocket={self.folder}/{each}.sock" for each in ("filer", "s3")]
+        return self._service("storage", ["weed", *self._services["storage"]["command"], *ports, *sockets], {})
+
+    def tracking(self):
+        shutil.copy(DOCKER / "auth.ini", self.folder)
+        return self._service("tracking", self._services["tracking"]["command"], self.variables("tracking"))
+
+    def model(self):
+        command = [*self._serving_image("ENTRYPOINT"), *self._services["model"]["command"]]
+        return self._service("model", command, self.variables("model"))
+
+    def add_account(self, name, password):
+        admin = ("admin", self.secrets["MLFLOW_ADMIN_PASSWORD"])
+        body = {"username": name, "password": password}
+        requests.post(
+            f"{self.url(5000)}/api/2.0/mlflow/users/create", json=body, auth=admin
+        ).raise_for_status()
+
+    @contextmanager
+    def _service(self, name, command, variables, **options):
+        with (self.folder / f"{name}.log").open("a") as log:
+            options = {"cwd": self.home(name), "stdout": log, "stderr": log} | options
+            with running(*command, env=environment(**variables), **options) as process:
+                self.processes[name] = process
+                wait_until(lambda: self.healthy(name), process)
+                yield process
+
+    def _serving_image(self, instruction):
+        stage = (DOCKER / "Dockerfile").read_text().partition(" AS serve\n")[2]
+        return json.loads(self._local(re.search(rf"{instruction} (\[.*\])", stage)[1]))
+
+    def _local(self, text):
+        text = re.sub(r"0\.0\.0\.0|\b(database|storage|tracking)(?=:\d)", "127.0.0.1", text)
+        text = text.replace('"PGHOST": "database"', '"PGHOST": "127.0.0.1"')
+        text = re.sub(r'(?<=[=:"])(5432|8333|5000|5001)\b', lambda port: str(self.ports[int(port[0])]), text)
+        return re.sub(r'(?<=[="])(/etc/|/(?=data"))', f"{self.folder}/", text)
+
+
+@pytest.fixture(scope="module")
+def team():
+    if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
+        pytest.fail(f"{', '.join(missing)} must be on PATH: see docs/team.md", pytrace=False)
+    with TemporaryDirectory() as folder, ExitStack() as services:  # pytest's paths are too long for sockets
+        team = Team(Path(folder))
+        team.services = services
+        services.callback(_print_logs, team.folder)
+        for start in (team.database, team.storage, team.tracking):
+            services.enter_context(start())
+        for name in ("alice", "bob"):
+            team.add_account(name, team.secrets[name])
+        team.add_account("model-server", team.secrets["MODEL_SERVER_PASSWORD"])
+        yield team
+
+
+def _print_logs(folder):
+    for log in folder.glob("*.log"):
+        print(f"--- {log.name}\n{log.read_text()[-3000:]}")

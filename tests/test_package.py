@@ -1,0 +1,159 @@
+"""The package as users install it, far from the checkout."""
+
+import csv
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import zipfile
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import CANDIDATE, CHECKOUT, SMALL_DEMO, environment
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import mavidh
+
+PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+
+
+def requirements(*extras):
+    """The names of all that an install with those extras brings, by the metadata of what is installed here."""
+    lines = PROJECT["dependencies"] + [
+        line for each in extras for line in PROJECT["optional-dependencies"][each]
+    ]
+    pending, seen = [Requirement(line) for line in lines], set()
+    while pending:
+        needed = pending.pop()
+        for extra in {"", *needed.extras}:
+            if (key := (canonicalize_name(needed.name), extra)) not in seen:
+                seen.add(key)
+                further = map(Requirement, distribution(needed.name).requires or [])
+                pending += [
+                    each for each in further if not each.marker or each.marker.evaluate({"extra": extra})
+                ]
+    return {name for name, _ in seen}
+
+
+def run(*command, cwd=None):
+    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+class Venv:
+    def __init__(self, folder):
+        run(sys.executable, "-m", "venv", folder)
+        self.bin = folder / "bin"
+        (self.packages,) = folder.glob("lib/*/site-packages")
+
+    def borrow(self, names, folder):
+        """Links to these packages alone, which spares gigabytes and still shows an undeclared import."""
+        folder.mkdir()
+        for top in {file.parts[0] for name in names for file in distribution(name).files} - {".."}:
+            (folder / top).symlink_to(Path(sysconfig.get_path("purelib"), top))
+        (self.packages / "borrowed.pth").write_text(str(folder))
+
+    def run(self, *command, cwd=None, status=0):
+        variables = {name: value for name, value in environment(self.bin).items() if name != "PYTHONPATH"}
+        done = subprocess.run([*map(str, command)], cwd=cwd, env=variables, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def install(self, requirement):
+        self.run("pip", "install", "--constraint", CHECKOUT / "constraints.txt", requirement)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A repository of the checkout as it is now, uncommitted changes included."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in run(
+        "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT
+    ).splitlines():
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    run(
+        "git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "Copy", cwd=folder
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    """Built as in the Dockerfile, from only what .dockerignore lets through."""
+    context, built = tmp_path_factory.mktemp("context"), tmp_path_factory.mktemp("wheel")
+    for line in (repository / ".dockerignore").read_text().splitlines():
+        if line.startswith("!"):
+            (shutil.copytree if line.endswith("/") else shutil.copy)(
+                repository / line[1:], context / line[1:]
+            )
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", built, context)
+    return next(built.iterdir())
+
+
+def test_every_requirement_is_pinned_by_version_alone():
+    pins = [Requirement(line) for line in (CHECKOUT / "constraints.txt").read_text().splitlines()]
+    assert all(str(pin.specifier).startswith("==") and "+" not in str(pin.specifier) for pin in pins)
+    direct = PROJECT["dependencies"] + [
+        line for each in PROJECT["optional-dependencies"].values() for line in each
+    ]
+    versions = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in pins}
+    for needed in map(Requirement, direct):
+        assert versions[canonicalize_name(needed.name)] in needed.specifier, needed
+
+
+def test_the_citation_and_the_changelog_are_of_this_version():
+    assert yaml.safe_load((CHECKOUT / "CITATION.cff").read_text())["version"] == mavidh.__version__
+    assert f"\n## {mavidh.__version__}\n" in (CHECKOUT / "CHANGELOG.md").read_text()
+
+
+@pytest.mark.slow
+def test_the_wheel_holds_the_source_and_the_configs_and_nothing_else(repository, wheel):
+    files = run("git", "ls-files", "src", "conf", cwd=repository).splitlines()
+    expected = {name.removeprefix("src/") if name.startswith("src/") else f"mavidh/{name}" for name in files}
+    names = set(zipfile.ZipFile(wheel).namelist())
+    assert {name for name in names if ".dist-info/" not in name} == expected > {"mavidh/py.typed"}
+    assert f"mavidh-{mavidh.__version__}.dist-info/licenses/LICENSE" in names
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_runs_the_demo_with_an_option_of_the_users_own(source, repository, wheel, tmp_path):
+    venv = Venv(tmp_path / "venv")
+    venv.borrow(requirements("train"), tmp_path / "borrowed")
+    venv.install({"wheel": f"{wheel}[train]", "git": f"mavidh[train] @ git+{repository.as_uri()}"}[source])
+    assert venv.run("python", "-c", "import mavidh; print(mavidh.__file__)").stdout.startswith(str(tmp_path))
+    assert venv.run("mavidh", "--version").stdout == f"mavidh {mavidh.__version__}\n"
+
+    empty, own = tmp_path / "empty", tmp_path / "own"
+    empty.mkdir()
+    (own / "scorer").mkdir(parents=True)
+    (own / "scorer/mine.yaml").write_text("defaults: [logistic, _self_]\nC: 0.4321\n")
+    demo = venv.run("mavidh", "demo", *SMALL_DEMO[1:], "scorer=mine", "--config-dir", own, cwd=empty)
+    assert "severe.png" in demo.stdout
+    assert any("0.4321" in config.read_text() for config in empty.glob("mlruns/**/config.json"))
+    assert "hydra_plugins.mavidh" in venv.run("mavidh", "fit", "--info", "plugins", cwd=empty).stdout
+
+
+@pytest.mark.slow
+def test_the_base_install_scores_without_torch(wheel, project, pipeline, films, tmp_path):
+    venv = Venv(tmp_path / "venv")
+    venv.install(wheel)
+    assert not [*venv.packages.glob("torch*"), *venv.packages.glob("sklearn")]
+    venv.run("mlflow", "artifacts", "download", "-u", CANDIDATE, "-d", tmp_path / "model", cwd=project)
+    for model, folder in {CANDIDATE: project, "model": tmp_path}.items():
+        table = venv.run("mavidh", "score", *films, "--model", model, cwd=folder).stdout
+        scores = [float(row["score"]) for row in csv.DictReader(table.splitlines())]
+        assert scores == pytest.approx([pipeline.score(film).score for film in films], abs=1e-6)
+    assert "mavidh-demo" in venv.run("mavidh", "models", cwd=project).stdout
+    for command, extra in {("run",): "`train`", ("score", films[0], "--engine=ray"): "`ray`"}.items():
+        (line,) = venv.run("mavidh", *command, cwd=tmp_path, status=2).stderr.splitlines()
+        assert extra in line
