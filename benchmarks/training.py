@@ -1,0 +1,108 @@
+"""The time that a segmenter takes to reach a Dice on V7's masks, from the files to the epoch that does."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measure import Timing, peak_bytes, process, show
+
+Curve = list[tuple[float, float]]  # seconds from the start, and the validation Dice then
+
+
+class _Reached(Exception):
+    pass
+
+
+def time_to_dice(data_dir: Path, targets: Sequence[float], overrides: list[str], patience: float) -> None:
+    """The baseline is stopped once it has had `patience` times as long as our whole training."""
+    settings = [f"data_dir='{data_dir}'", *overrides]
+    with process() as worker:
+        our_curve, our_memory = worker.submit(_trace, ours, settings, max(targets), np.inf).result()
+    with process() as worker:
+        limit = patience * our_curve[-1][0]
+        their_curve, their_memory = worker.submit(_trace, plain, settings, max(targets), limit).result()
+    for target in targets:
+        our_time, their_time = (
+            next((seconds for seconds, dice in curve if dice >= target), None)
+            for curve in (our_curve, their_curve)
+        )
+        if our_time and their_time:
+            show(f"to Dice {target}", Timing([our_time], our_memory), Timing([their_time], their_memory))
+        else:
+            print(f"| to Dice {target} | {_end(our_curve, our_time)} | {_end(their_curve, their_time)} | |")
+
+
+def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
+    raise NotImplementedError
+
+
+def plain(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
+    """smp's ResNet-34 U-Net at 256 px with Adam, on files that are decoded in each epoch."""
+    import cv2
+    import segmentation_models_pytorch as smp
+    import torch
+    from torch.utils.data import DataLoader
+
+    from mavidh.data.mask_sets import read_mask
+
+    def decode(rows: list[Any]) -> tuple[torch.Tensor, torch.Tensor]:
+        greys = (cv2.imread(row["file"], cv2.IMREAD_GRAYSCALE) for row in rows)
+        pixels = [cv2.equalizeHist(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in greys]
+        masks = [read_mask(row["masks"], size=256) for row in rows]
+        return torch.tensor(np.array(pixels))[:, None] / 64 - 2, torch.tensor(np.array(masks))[:, None].float()
+
+    train, validation = (
+        DataLoader(films[films["split"] == part].to_dict("records"), 8, part == "train", collate_fn=decode)
+        for part in ("train", "validation")
+    )
+    network = smp.Unet("tu-resnet34.a1_in1k", encoder_weights=True, in_channels=1)
+    optimizer, dice_loss = torch.optim.Adam(network.parameters()), smp.losses.DiceLoss("binary")
+    while True:
+        network.train()
+        for pixels, masks in train:
+            logits = network(pixels)
+            optimizer.zero_grad()
+            loss = dice_loss(logits, masks) + torch.nn.functional.binary_cross_entropy_with_logits(logits, masks)
+            loss.backward()
+            optimizer.step()
+        with torch.inference_mode():
+            pairs = [(network.eval()(pixels) > 0, masks > 0) for pixels, masks in validation]
+        found, masks = map(torch.cat, zip(*pairs, strict=True))
+        report(smp.metrics.f1_score(*smp.metrics.get_stats(found, masks, "binary"), "micro-imagewise").item())
+
+
+def _trace(train: Callable, overrides: list[str], target: float, limit: float) -> tuple[Curve, int]:
+    import hydra
+    import torch
+
+    import mavidh.training.fit_segmenter  # noqa: F401 - so that neither is timed importing torch and smp
+    from mavidh.cli.hydra_app import CONF
+    from mavidh.cli.quiet import quieten_libraries
+    from mavidh.stages.prepare import prepare
+
+    quieten_libraries()
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        cfg = hydra.compose("config", overrides)
+    films = prepare(cfg).masks
+    torch.manual_seed(cfg.seed)
+    curve: Curve = []
+    start = time.perf_counter()
+
+    def report(dice: float) -> None:
+        curve.append((time.perf_counter() - start, dice))
+        if dice >= target or curve[-1][0] > limit:
+            raise _Reached
+
+    with suppress(_Reached):
+        train(cfg, films, report)
+    return curve, peak_bytes()
+
+
+def _end(curve: Curve, seconds: float | None) -> str:
+    best = max(dice for _, dice in curve)
+    return f"{seconds:.0f} s" if seconds else f"not in {curve[-1][0]:.0f} s (best {best:.4f})"
