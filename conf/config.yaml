@@ -22,6 +22,7 @@ defaults:
 
 name: mavidh # of the MLflow experiment and of the registered model
 run_name: null # MLflow makes one up
+int8: false # try int8 networks in the bundle, and keep each that leaves the answers as they were
 register: true # whether `run` and `train-segmenter` make a version
 seed: 0
 data_dir: ??? # the folder that `mavidh download` fills

@@ -10,3 +10,5 @@ defaults:
   - override /scorer: logistic
 
 run_name: paper
+evaluation:
+  densenet_weights: ${extractor.weights}

@@ -16,6 +16,7 @@ from mavidh.inference.lungs import finder_files
 from mavidh.inference.pipeline import Pipeline
 from mavidh.stages.extract import Extracted
 from mavidh.stages.prepare import Data
+from mavidh.stages.quantise import quantise_bundle
 from mavidh.stages.reference import training_reference
 from mavidh.stages.settings import plain, preprocessing
 from mavidh.tracking.runs import Run, git_state
@@ -37,7 +38,10 @@ def write_bundle(
     folder.mkdir()
     for file in (*finder_files(extracted.finder), extracted.graph):
         shutil.copy(file, folder)
-    recipe.fit(features, films).export(folder, features[0])
+    fitted = recipe.fit(features, films)
+    if cfg.int8:
+        run.log_metrics(quantise_bundle(folder, cfg, data, extracted, fitted, films))
+    fitted.export(folder, features[0])
     out_of_fold = out_of_fold or cross_validate(recipe, features, films, **plain(cfg.cv) | {"repeats": 1})
     training_reference(cfg, data, extracted, recipe.names, features[0], out_of_fold).write(folder)
 

@@ -49,7 +49,7 @@ _CODE = (
     "data/splits.py",
     "evaluation/cross_validation.py",
     "evaluation/statistics.py",
-    *(f"stages/{name}.py" for name in ("screen", "extract", "fit", "bundle", "reference")),
+    *(f"stages/{name}.py" for name in ("screen", "extract", "fit", "quantise", "bundle", "reference")),
 )
 
 
