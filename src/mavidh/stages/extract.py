@@ -21,7 +21,7 @@ from mavidh.training.feature_store import FeatureStore
 from mavidh.training.findings import FeatureLayout
 
 _SERVED_CODE = (
-    "imaging/*.py",
+    "imaging/**/*.py",
     "inference/lungs.py",
     "inference/screen*.py",
     "inference/features.py",

@@ -57,7 +57,10 @@ def prepare(cfg: DictConfig) -> Data:
         (folder / "names.json").write_text(json.dumps({part: source.name for part, source in parts.items()}))
 
     key = digest(
-        [_state(each) for each in sources], cfg.cv.folds, cfg.labels, code_digest("data/*.py", "imaging/*.py")
+        [_state(each) for each in sources],
+        cfg.cv.folds,
+        cfg.labels,
+        code_digest("data/*.py", "imaging/**/*.py"),
     )
     folder = build_once(stage_folder(cfg, "prepare") / key, examine)
     tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
