@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from multiprocessing import get_context
 from statistics import median
+from typing import Any
 
 _KILOBYTE = 1 if sys.platform == "darwin" else 1024  # the unit of ru_maxrss
 _work: Callable[[], object]
@@ -58,8 +59,8 @@ def race(contenders: Mapping[str, Callable[[], Callable]], *, rounds: int, items
         }
 
 
-def race_commands(*commands: Sequence[object], rounds: int) -> list[Timing]:
-    laps = [[_run(command) for command in commands] for _ in range(rounds)]
+def race_commands(*commands: Sequence[object], rounds: int, **options: Any) -> list[Timing]:
+    laps = [[_run(command, **options) for command in commands] for _ in range(rounds)]
     return [
         Timing([seconds for seconds, _ in runs], max(peak for _, peak in runs))
         for runs in zip(*laps, strict=True)
@@ -78,9 +79,11 @@ def _lap() -> float:
     return time.perf_counter() - start
 
 
-def _run(command: Sequence[object]) -> tuple[float, int]:
+def _run(command: Sequence[object], **options: Any) -> tuple[float, int]:
     start = time.perf_counter()
-    child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    child = subprocess.Popen(
+        [*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, **options
+    )
     assert child.stderr
     complaint = child.stderr.read().decode()
     _, status, usage = os.wait4(child.pid, 0)

@@ -32,12 +32,12 @@ def new_process(model: str, files: list[Path], rounds: int) -> None:
 
 def one_by_one(model: str, files: list[Path]) -> Callable:
     pipeline = mavidh.load(model)
-    return lambda: [_scored(pipeline.score(file)) for file in files]
+    return lambda: [scored(pipeline.score(file)) for file in files]
 
 
 def many(model: str, files: list[Path]) -> Callable:
     pipeline = mavidh.load(model)
-    return lambda: [_scored(answer) for answer in pipeline.score_many(files)]
+    return lambda: [scored(answer) for answer in pipeline.score_many(files)]
 
 
 def plain(model: str, files: list[Path]) -> Callable:
@@ -74,6 +74,6 @@ def eager(model: str, files: list[Path]) -> Callable:
     return lambda: [score(file) for file in files]
 
 
-def _scored(answer: "mavidh.inference.pipeline.Answer") -> None:
+def scored(answer: "mavidh.inference.pipeline.Answer") -> None:
     if answer.status != "ok":  # a refusal is quick, and would flatter the result
         raise RuntimeError(f"A film was refused: {answer.reason}")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,7 +26,7 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], overrides: list[str],
         our_curve, our_memory = worker.submit(_trace, ours, settings, max(targets), np.inf).result()
     with process() as worker:
         limit = patience * our_curve[-1][0]
-        their_curve, their_memory = worker.submit(_trace, plain, settings, max(targets), limit).result()
+        their_curve, their_memory = worker.submit(_trace, tutorial, settings, max(targets), limit).result()
     for target in targets:
         our_time, their_time = (
             next((seconds for seconds, dice in curve if dice >= target), None)
@@ -38,10 +39,28 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], overrides: list[str],
 
 
 def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
-    raise NotImplementedError
+    from mavidh.stages.settings import build, plain
+    from mavidh.training.fit_segmenter import MONITOR, fit_segmenter
+
+    def watch(epoch: int, metrics: dict[str, float]) -> bool:
+        report(metrics[MONITOR])
+        return False
+
+    settings = plain(cfg.segmenter)
+    with TemporaryDirectory() as scratch:
+        fit_segmenter(
+            build(cfg.segmenter.module),
+            films,
+            Path(scratch, "segmenter.onnx"),
+            **{name: settings[name] for name in ("size", "batch_size", "epochs", "patience")},
+            seed=cfg.seed,
+            checkpoints=Path(scratch, "checkpoints"),
+            watcher=watch,
+            trainer_options=plain(cfg.trainer),
+        )
 
 
-def plain(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
+def tutorial(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
     """smp's ResNet-34 U-Net at 256 px with Adam, on files that are decoded in each epoch."""
     import cv2
     import segmentation_models_pytorch as smp
@@ -52,9 +71,13 @@ def plain(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> Non
 
     def decode(rows: list[Any]) -> tuple[torch.Tensor, torch.Tensor]:
         greys = (cv2.imread(row["file"], cv2.IMREAD_GRAYSCALE) for row in rows)
-        pixels = [cv2.equalizeHist(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in greys]
+        pixels = [
+            cv2.equalizeHist(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in greys
+        ]
         masks = [read_mask(row["masks"], size=256) for row in rows]
-        return torch.tensor(np.array(pixels))[:, None] / 64 - 2, torch.tensor(np.array(masks))[:, None].float()
+        return torch.tensor(np.array(pixels))[:, None] / 64 - 2, torch.tensor(np.array(masks))[
+            :, None
+        ].float()
 
     train, validation = (
         DataLoader(films[films["split"] == part].to_dict("records"), 8, part == "train", collate_fn=decode)
@@ -67,7 +90,9 @@ def plain(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> Non
         for pixels, masks in train:
             logits = network(pixels)
             optimizer.zero_grad()
-            loss = dice_loss(logits, masks) + torch.nn.functional.binary_cross_entropy_with_logits(logits, masks)
+            loss = dice_loss(logits, masks) + torch.nn.functional.binary_cross_entropy_with_logits(
+                logits, masks
+            )
             loss.backward()
             optimizer.step()
         with torch.inference_mode():

@@ -58,7 +58,7 @@ class Segmenter(LightningModule):
         first_size: float,
     ):
         super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=torch.channels_last)
         self.augment = augment
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay

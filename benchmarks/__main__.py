@@ -1,0 +1,52 @@
+"""Prints a Markdown table. Run it on an idle machine, in a project that has a real model."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import commands, inputs, scoring, serving, training
+
+
+def main() -> None:
+    parts = {
+        "scoring": lambda: scoring.in_process(options.model, files(), options.rounds),
+        "start": lambda: scoring.new_process(options.model, files(), options.rounds),
+        "serving": lambda: serving.served(options.model, files(), options.rounds),
+        "inputs": lambda: inputs.input_kinds(options.model, files()[0], options.rounds),
+        "commands": lambda: commands.scaling(options.patients),
+        "training": lambda: training.time_to_dice(
+            options.data_dir, options.dice, options.set, options.patience
+        ),
+    }
+    parser = argparse.ArgumentParser("benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="default: all")
+    parser.add_argument("--model", default="models:/mavidh@candidate")
+    parser.add_argument("--data-dir", type=Path, default=Path("data"))
+    parser.add_argument("--films", type=Path, help="a folder of 2000 px JPEGs; default: DATA_DIR/full-size")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--patients", type=int, default=48, help="in the usual training cohort of `commands`")
+    parser.add_argument(
+        "--dice", nargs="+", type=float, default=[0.94, 0.95, 0.96], help="targets of `training`"
+    )
+    parser.add_argument(
+        "--set", nargs="+", default=[], metavar="KEY=VALUE", help="overrides for our training"
+    )
+    parser.add_argument(
+        "--patience", type=float, default=8, help="the baseline's time limit, as a multiple of ours"
+    )
+    options = parser.parse_args()
+
+    def files() -> list[Path]:
+        folder = options.films or options.data_dir / "full-size"
+        if not (found := sorted(folder.glob("*.jp*g"))):
+            parser.error(f"{folder} has no JPEGs: give --films")
+        return found
+
+    print(
+        "| work | ours: median (range), peak memory | baseline | baseline / ours |\n| --- | --- | --- | --- |"
+    )
+    for part in options.only:
+        parts[part]()
+
+
+if __name__ == "__main__":
+    main()

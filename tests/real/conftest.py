@@ -1,0 +1,30 @@
+"""The study, with a shorter segmenter training. $MAVIDH_CACHE_DIR keeps its work between test runs."""
+
+import contextlib
+import os
+
+import pytest
+from harness import cli
+
+import mavidh
+
+
+@pytest.fixture(scope="session")
+def short_study(data_dir, tmp_path_factory):
+    cache = os.environ.get("MAVIDH_CACHE_DIR") or tmp_path_factory.mktemp("cache")
+    return "experiment=study", f"data_dir={data_dir}", f"cache_dir={cache}", "segmenter.epochs=30"
+
+
+@pytest.fixture(scope="session")
+def real_project(short_study, tmp_path_factory):
+    """Version 1 of `mavidh` is the study's model. Tests may add versions and move aliases."""
+    folder = tmp_path_factory.mktemp("study")
+    with contextlib.chdir(folder):
+        cli("run", *short_study)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_pipeline(real_project):
+    with contextlib.chdir(real_project):
+        return mavidh.load("models:/mavidh/1")
