@@ -12,6 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import requests
 
 from mavidh.cli.main import main
@@ -27,6 +28,7 @@ SMALL_DEMO = (
     "cv.folds=3",
     "cv.repeats=1",
 )
+QUICK_EVALUATION = ("evaluation.controls=[]", "evaluation.resamples=100", "evaluation.timelines=0")
 
 
 @dataclass
@@ -47,6 +49,15 @@ def cli(*arguments, status=0):
 
 def environment(scripts=SCRIPTS, **more):
     return os.environ | {"PATH": f"{scripts}{os.pathsep}{os.environ['PATH']}"} | more
+
+
+def without_network():
+    """The start of a command that is to run in a network namespace with only loopback."""
+    prefix = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    trial = subprocess.run(["env", *prefix, "true"], capture_output=True, text=True)
+    if trial.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no network namespace: {trial.stderr}")
+    return prefix
 
 
 def free_port():

@@ -1,6 +1,10 @@
 """The package as users install it, far from the checkout."""
 
+import base64
+import contextlib
 import csv
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,11 +16,22 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import CANDIDATE, CHECKOUT, SMALL_DEMO, environment
+from harness import (
+    CANDIDATE,
+    CHECKOUT,
+    QUICK_EVALUATION,
+    SMALL_DEMO,
+    environment,
+    post_files,
+    running,
+    server,
+    without_network,
+)
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import mavidh
+from mavidh.serving.locate import model_folder
 
 PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 
@@ -47,8 +62,12 @@ def run(*command, cwd=None):
 
 class Venv:
     def __init__(self, folder):
-        run(sys.executable, "-m", "venv", folder)
+        run(sys.executable, "-m", "venv", "--without-pip", folder)
         self.bin = folder / "bin"
+        path = os.pathsep.join([str(self.bin), os.defpath, "/usr/sbin"])  # without the tests' own scripts
+        self.variables = {
+            name: value for name, value in environment(PATH=path).items() if name != "PYTHONPATH"
+        }
         (self.packages,) = folder.glob("lib/*/site-packages")
 
     def borrow(self, names, folder):
@@ -59,13 +78,15 @@ class Venv:
         (self.packages / "borrowed.pth").write_text(str(folder))
 
     def run(self, *command, cwd=None, status=0):
-        variables = {name: value for name, value in environment(self.bin).items() if name != "PYTHONPATH"}
-        done = subprocess.run([*map(str, command)], cwd=cwd, env=variables, capture_output=True, text=True)
+        done = subprocess.run(
+            [*map(str, command)], cwd=cwd, env=self.variables, capture_output=True, text=True
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
-    def install(self, requirement):
-        self.run("pip", "install", "--constraint", CHECKOUT / "constraints.txt", requirement)
+    def install(self, *requirements):
+        pip = (sys.executable, "-m", "pip", "--python", self.bin / "python", "install", "--no-compile")
+        self.run(*pip, "--constraint", CHECKOUT / "constraints.txt", *requirements)
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +147,9 @@ def test_the_wheel_holds_the_source_and_the_configs_and_nothing_else(repository,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_runs_the_demo_with_an_option_of_the_users_own(source, repository, wheel, tmp_path):
+def test_an_install_runs_the_demo_with_an_option_of_the_users_own(
+    source, repository, wheel, trained_project, tmp_path
+):
     venv = Venv(tmp_path / "venv")
     venv.borrow(requirements("train"), tmp_path / "borrowed")
     venv.install({"wheel": f"{wheel}[train]", "git": f"mavidh[train] @ git+{repository.as_uri()}"}[source])
@@ -137,23 +160,57 @@ def test_an_install_runs_the_demo_with_an_option_of_the_users_own(source, reposi
     empty.mkdir()
     (own / "scorer").mkdir(parents=True)
     (own / "scorer/mine.yaml").write_text("defaults: [logistic, _self_]\nC: 0.4321\n")
-    demo = venv.run("mavidh", "demo", *SMALL_DEMO[1:], "scorer=mine", "--config-dir", own, cwd=empty)
-    assert "severe.png" in demo.stdout
+    # Both install the same files, so only one need train its networks.
+    cache = {"wheel": [], "git": [f"cache_dir={trained_project / 'outputs'}"]}[source]
+    recipe = (*SMALL_DEMO[1:], *QUICK_EVALUATION, *cache, "--config-dir", own, "scorer=mine")
+    demo = venv.run("mavidh", "demo", *recipe, cwd=empty)
+    assert "now the champion" in demo.stdout and "severe.png" in demo.stdout and not demo.stderr
     assert any("0.4321" in config.read_text() for config in empty.glob("mlruns/**/config.json"))
     assert "hydra_plugins.mavidh" in venv.run("mavidh", "fit", "--info", "plugins", cwd=empty).stdout
 
 
+@pytest.fixture(scope="module")
+def standing_alone(trained_project, tmp_path_factory):
+    """A copy of a version's folder, and a new environment with nothing but its requirements."""
+    folder = tmp_path_factory.mktemp("alone")
+    with contextlib.chdir(trained_project), model_folder(CANDIDATE) as model:
+        shutil.copytree(model, folder / "model")
+    venv = Venv(folder / "venv")
+    venv.install("--requirement", folder / "model/requirements.txt")
+    return folder / "model", venv
+
+
 @pytest.mark.slow
-def test_the_base_install_scores_without_torch(wheel, project, pipeline, films, tmp_path):
-    venv = Venv(tmp_path / "venv")
-    venv.install(wheel)
+def test_a_version_is_served_from_its_own_requirements_with_no_network(standing_alone, pipeline, films):
+    model, venv = standing_alone
+    assert not [found for name in ("mavidh*", "torch", "sklearn") for found in venv.packages.glob(name)]
+    request = {"dataframe_records": [{"image": base64.b64encode(films[1].read_bytes()).decode()}]}
+    (model.parent / "request.json").write_text(json.dumps(request))
+    script = """
+        mlflow models serve -m model --env-manager local --port 5001 >&2 &
+        until curl --silent 127.0.0.1:5001/ping >&2; do kill -0 $! || exit; sleep 0.5; done
+        curl --silent -H 'Content-Type: application/json' -d @request.json 127.0.0.1:5001/invocations >answer
+    """
+    with running(*without_network(), "sh", "-c", script, env=venv.variables, cwd=model.parent) as process:
+        assert process.wait(600) == 0
+    (answer,) = json.loads((model.parent / "answer").read_text())["predictions"]
+    assert (answer["score"], answer["model_version"]) == (pytest.approx(pipeline.score(films[1]).score), "1")
+
+
+@pytest.mark.slow
+def test_the_base_install_scores_promotes_and_serves(
+    standing_alone, wheel, project, pipeline, films, tmp_path
+):
+    model, venv = standing_alone
+    venv.install(wheel)  # a version's requirements are some of the base install's, so few are left to add
     assert not [*venv.packages.glob("torch*"), *venv.packages.glob("sklearn")]
-    venv.run("mlflow", "artifacts", "download", "-u", CANDIDATE, "-d", tmp_path / "model", cwd=project)
-    for model, folder in {CANDIDATE: project, "model": tmp_path}.items():
-        table = venv.run("mavidh", "score", *films, "--model", model, cwd=folder).stdout
-        scores = [float(row["score"]) for row in csv.DictReader(table.splitlines())]
-        assert scores == pytest.approx([pipeline.score(film).score for film in films], abs=1e-6)
-    assert "mavidh-demo" in venv.run("mavidh", "models", cwd=project).stdout
+    expected = pytest.approx([pipeline.score(film).score for film in films], abs=1e-6)
+    for name, folder in {CANDIDATE: project, model: tmp_path}.items():
+        table = venv.run("mavidh", "score", *films, "--model", name, cwd=folder).stdout
+        assert [float(row["score"]) for row in csv.DictReader(table.splitlines())] == expected
+    with server("mavidh", "serve", "--model", CANDIDATE, env=venv.variables) as url:
+        assert [record["score"] for record in post_files(url, *films)] == expected
+    assert "would pass" in venv.run("mavidh", "promote", 1, "--model", "mavidh-demo", "--dry-run").stdout
     for command, extra in {("run",): "`train`", ("score", films[0], "--engine=ray"): "`ray`"}.items():
         (line,) = venv.run("mavidh", *command, cwd=tmp_path, status=2).stderr.splitlines()
         assert extra in line

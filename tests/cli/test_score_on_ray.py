@@ -8,20 +8,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import CANDIDATE, cli, environment, free_port, running, wait_until
+from harness import CANDIDATE, cli, environment, free_port, running, wait_until, without_network
 
 pytestmark = pytest.mark.slow
 
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 LOOPBACK = {"0100007F", "0000000000000000FFFF00000100007F", "00000000000000000000000001000000"}
 LISTEN = "0A"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def namespace():
-    trial = subprocess.run(["env", *ISOLATED, "true"], capture_output=True, text=True)
-    if trial.returncode:
-        pytest.skip(f"no network namespace can be made for Ray: {trial.stderr}")
 
 
 @pytest.fixture
@@ -37,7 +29,17 @@ def archive(project, films, tmp_path):
 
 @contextmanager
 def on_ray(*arguments, before=(), **variables):
-    command = [*ISOLATED, *before, "mavidh", "score", *arguments, "--model", CANDIDATE, "--engine", "ray"]
+    command = [
+        *without_network(),
+        *before,
+        "mavidh",
+        "score",
+        *arguments,
+        "--model",
+        CANDIDATE,
+        "--engine",
+        "ray",
+    ]
     variables = environment(OMP_NUM_THREADS="2", RAY_USAGE_STATS_ENABLED="0", **variables)
     with running(*command, env=variables, stderr=subprocess.PIPE, text=True) as process:
         yield process
@@ -97,7 +99,8 @@ def test_a_workers_error_on_a_running_cluster_is_one_line(project, films, tmp_pa
     start = f"ray start --head --port {port} --num-cpus 1 --include-dashboard false --disable-usage-stats"
     cluster = ["sh", "-c", f'{start} >/dev/null 2>&1 && exec "$@"', "sh"]
     arguments = [*films, "--masks", tmp_path / "masks", "--output", tmp_path / "scores.csv"]
-    with on_ray(*arguments, before=cluster, RAY_ADDRESS=f"127.0.0.1:{port}", HOME=str(tmp_path)) as process:
+    on_loopback = {"RAY_ADDRESS": f"127.0.0.1:{port}", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with on_ray(*arguments, before=cluster, HOME=str(tmp_path), **on_loopback) as process:
         process.wait(timeout=600)
         (line,) = os.read(process.stderr.fileno(), 10_000).decode().splitlines()
     assert process.returncode == 2 and "Is a directory" in line

@@ -2,9 +2,8 @@ import contextlib
 import shutil
 
 import pytest
-from harness import SMALL_DEMO, cli
+from harness import QUICK_EVALUATION, SMALL_DEMO, cli
 
-BRIEF_EVALUATION = ["evaluation.controls=[]", "evaluation.resamples=100", "evaluation.timelines=0"]
 RECIPES = [
     [],
     ["preprocess.background=96", "preprocess.crop_size=192"],
@@ -20,7 +19,7 @@ def four_versions(trained_project, tmp_path_factory):
         # Drawing is most of such a run's time, and the gate reads no figure.
         patch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
         for recipe in RECIPES:
-            cli("run", *SMALL_DEMO, f"cache_dir={trained_project / 'outputs'}", *BRIEF_EVALUATION, *recipe)
+            cli("run", *SMALL_DEMO, f"cache_dir={trained_project / 'outputs'}", *QUICK_EVALUATION, *recipe)
     return folder
 
 

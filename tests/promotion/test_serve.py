@@ -1,27 +1,16 @@
 import base64
 import contextlib
 import json
-import subprocess
-import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-from harness import cli, environment, free_port, post_files, server
+from harness import cli, environment, free_port, post_files, server, wait_until
 
 import mavidh
-from mavidh.serving.locate import model_folder
 
 NAME = "mavidh-demo"
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_the_server_follows_the_champion_and_fails_no_request(crown, damage, registry, films):
@@ -113,22 +102,3 @@ def test_the_server_waits_for_a_registry_and_outlives_it(crown, registry, films)
         assert version(url) == "1"
         with registry_server():
             wait_until(lambda: version(url) == "2")
-
-
-@pytest.mark.slow
-def test_a_version_is_served_from_its_own_requirements_alone(registry, films, tmp_path):
-    scripts = tmp_path / "venv" / "bin"
-    clean = {name: value for name, value in environment(scripts).items() if name != "PYTHONPATH"}
-    with model_folder(f"models:/{NAME}/2") as folder:
-        expected = mavidh.load(folder).score(films[1]).score
-        model = folder.rename(tmp_path / "model")
-    subprocess.run([sys.executable, "-m", "venv", scripts.parent], check=True)
-    install = ["-m", "pip", "install", "--quiet", "--no-compile", "-r", model / "requirements.txt"]
-    subprocess.run([scripts / "python", *install], env=clean, check=True)
-    installed = subprocess.check_output([scripts / "python", "-m", "pip", "list"], env=clean, text=True)
-    assert not {"mavidh", "torch", "hydra-core", "scikit-learn"} & set(installed.split())
-
-    command = (scripts / "mlflow", "models", "serve", "-m", model, "--env-manager", "local")
-    with server(*command, env=clean, cwd=tmp_path) as url:
-        (answer,) = post_files(url, films[1])
-    assert (answer["score"], answer["model_version"]) == (pytest.approx(expected), "2")

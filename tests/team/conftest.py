@@ -11,21 +11,29 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import boto3
 import pytest
 import requests
 from harness import CHECKOUT, environment, free_port, running, wait_until
 
 DOCKER = CHECKOUT / "docker"
-TOOLS = ("docker-compose", "weed", "initdb", "postgres", "psql", "pg_isready", "wget")
+TOOLS = ("docker-compose", "weed", "initdb", "postgres", "psql", "pg_dump", "pg_isready", "wget")
+
+# S3 clients look for no keys but those that they are given.
+NO_OTHER_KEYS = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+}
 
 
 class Team:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, stack):
+        self.folder, self._stack = folder, stack
         names = re.findall(r"\$\{(\w+):\?", (DOCKER / "compose.yaml").read_text())
         self.secrets = {name: secrets.token_hex(16) for name in [*names, "alice", "bob"]}
         self.ports = {port: free_port() for port in (5432, 8333, 5000, 5001)}
-        self.config = json.loads(self.compose(self.secrets).stdout)
+        self.config = json.loads(self.compose(self.secrets | {"MAVIDH_MODEL": "mavidh-demo"}).stdout)
         self.processes = {}
         self.transcript = []
         self._services = json.loads(self._local(json.dumps(self.config["services"])))
@@ -35,12 +43,21 @@ class Team:
         env = {"PATH": os.environ["PATH"], "HOME": str(self.folder)} | variables
         return subprocess.run(command, cwd=DOCKER, env=env, capture_output=True, text=True)
 
+    def start(self, service):
+        self._stack.enter_context(getattr(self, service)())
+
+    def stop(self, service):
+        """As `docker compose stop` does."""
+        os.killpg(self.processes[service].pid, signal.SIGTERM)
+        self.processes[service].wait()
+        wait_until(lambda: not self.healthy(service))
+
     def url(self, port):
         return f"http://127.0.0.1:{self.ports[port]}"
 
     def variables(self, service):
         given = {name: value for name, value in self._services[service]["environment"].items() if value}
-        return given | {"AWS_EC2_METADATA_DISABLED": "true"}
+        return given | NO_OTHER_KEYS
 
     def member(self, name):
         """What docs/team.md has a member set."""
@@ -50,7 +67,34 @@ class Team:
             "AWS_ENDPOINT_URL": self.url(8333),
             "AWS_ACCESS_KEY_ID": "dvc",
             "AWS_SECRET_ACCESS_KEY": self.secrets["DVC_S3_SECRET"],
+            "DVC_SITE_CACHE_DIR": str(self.folder / "dvc-site"),
+            "PGHOST": "127.0.0.1",
+            "PGPORT": str(self.ports[5432]),
         }
+
+    def passwords_in_uris(self, name):
+        """The other way to give them, which puts them wherever a URI is shown."""
+        usual = self.member(name)
+        return {
+            "MLFLOW_TRACKING_URI": self.url(5000).replace("//", f"//{name}:{self.secrets[name]}@"),
+            "MAVIDH_OPTUNA_STORAGE": usual["MAVIDH_OPTUNA_STORAGE"].replace("@", f":{usual['PGPASSWORD']}@"),
+            **dict.fromkeys(["MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD", "PGPASSWORD"], ""),
+        }
+
+    def postgres(self, *command):
+        return subprocess.check_output(command, env=environment(**self.variables("tracking")), text=True)
+
+    def sql(self, query, database="mlflow"):
+        return self.postgres("psql", "-XAt", "-c", query, database).splitlines()
+
+    def s3(self, key):
+        secret = self.secrets[f"{key.upper()}_S3_SECRET"]
+        return boto3.Session(key, secret, region_name="us-east-1").client("s3", endpoint_url=self.url(8333))
+
+    def objects(self, bucket):
+        s3 = self.s3(bucket)
+        keys = s3.get_paginator("list_objects_v2").paginate(Bucket=bucket).search("Contents[].Key")
+        return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
 
     def run(self, name, *command, status=0, **changes):
         """A member's command, in a folder of their own. Gives all that it printed."""
@@ -150,11 +194,10 @@ def team():
     if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
         pytest.fail(f"{', '.join(missing)} must be on PATH: see docs/team.md", pytrace=False)
     with TemporaryDirectory() as folder, ExitStack() as services:  # pytest's paths are too long for sockets
-        team = Team(Path(folder))
-        team.services = services
+        team = Team(Path(folder), services)
         services.callback(_print_logs, team.folder)
-        for start in (team.database, team.storage, team.tracking):
-            services.enter_context(start())
+        for service in ("database", "storage", "tracking"):
+            team.start(service)
         for name in ("alice", "bob"):
             team.add_account(name, team.secrets[name])
         team.add_account("model-server", team.secrets["MODEL_SERVER_PASSWORD"])

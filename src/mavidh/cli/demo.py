@@ -17,9 +17,12 @@ _SEVERITIES = {"clear": 0.0, "moderate": 0.5, "severe": 0.95}
 def main(command: str, arguments: list[str]) -> int:
     parser = Parser("mavidh demo", description="Train, evaluate, promote and score, on drawn chests.")
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for `mavidh run` and `promote`")
-    overrides = parser.parse_args(arguments).overrides
+    parser.add_argument("--config-dir", metavar="DIR", help="a folder of your own options, laid out as conf/")
+    options = parser.parse_intermixed_args(arguments)
+    overrides = options.overrides
     gate = [each for each in overrides if each.startswith(("gate=", "gate."))]
     recipe = [each for each in overrides if each not in gate]
+    recipe += ["--config-dir", options.config_dir] if options.config_dir else []
     # The name comes last: a model of phantoms must never become a real model's champion.
     training.main("run", ["experiment=demo", *recipe, f"name={NAME}", "register=true"])
     print()

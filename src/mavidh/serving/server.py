@@ -2,13 +2,13 @@
 
 import socket
 import threading
+from collections import deque
 from dataclasses import dataclass
 
 import uvicorn
 from mlflow.models import Model
 from mlflow.pyfunc import PyFuncModel, scoring_server
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -29,18 +29,14 @@ class Guard:
         if scope["type"] != "http" or scope["method"] != "POST":
             return await self.app(scope, receive, send)
         headers = Headers(scope=scope)
-        received = int(headers.get("content-length", 0))
-        if received > self.max_bytes or "content-type" not in headers:
-            return await self._error(413 if received > self.max_bytes else 415)(scope, receive, send)
-        received, failed = 0, False
+        if "content-type" not in headers:
+            return await self._error(415)(scope, receive, send)
+        if int(headers.get("content-length", 0)) > self.max_bytes or not (body := await self._read(receive)):
+            return await self._error(413)(scope, receive, send)
+        failed = False
 
-        async def receive_within_limit() -> Message:  # a chunked body declares no length
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > self.max_bytes:
-                raise HTTPException(413)
-            return message
+        async def replay() -> Message:
+            return body.popleft() if body else await receive()
 
         async def send_without_input(message: Message) -> None:
             nonlocal failed
@@ -50,7 +46,16 @@ class Guard:
             elif not failed:
                 await send(message)
 
-        return await self.app(scope, receive_within_limit, send_without_input)
+        return await self.app(scope, replay, send_without_input)
+
+    async def _read(self, receive: Receive) -> deque[Message] | None:
+        """None once it is over the limit: a chunked body declares no length."""
+        body, size = deque[Message](), 0
+        while not body or body[-1].get("more_body"):
+            body.append(await receive())
+            if (size := size + len(body[-1].get("body", b""))) > self.max_bytes:
+                return None
+        return body
 
     def _error(self, status: int) -> JSONResponse:
         causes = {
