@@ -72,6 +72,16 @@ def test_an_interrupted_run_is_continued(score, films):
     assert Path("part.csv").read_text() == whole.replace(lines[1], marked)
 
 
+def test_a_table_that_a_spreadsheet_has_changed_is_left_as_it_is(score, films):
+    score(films[0], "--output", "begun.csv")
+    begun = Path("begun.csv").read_bytes()
+    changes = {b",": b";", b"\n": b"\r", b"clear": b"cl\xe4r", b",model": b",model,seen", b",ok,": b",OK,"}
+    for old, new in changes.items():
+        Path("saved.csv").write_bytes(begun.replace(old, new))
+        assert "cannot be continued" in score(*films, "--output", "saved.csv", "--resume", status=2).err
+        assert Path("saved.csv").read_bytes() == begun.replace(old, new)
+
+
 def test_a_run_is_not_continued_with_another_model(score, films, project):
     output = films[0].parent.parent / "begun.csv"
     score(films[0], "--output", output)

@@ -12,7 +12,7 @@ from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
 @pytest.fixture
 def bring(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = ["a/1.png", "b/1.png", "b/2.png", "b/3.png"]
+    names = ["a/1.png", "b/1.png", "b/2.png", "b/\u00e4.png"]
     films = pd.DataFrame({"name": names, "file": [str(tmp_path / "ward" / name) for name in names]})
 
     def bring(text):
@@ -29,7 +29,8 @@ def bring(tmp_path, monkeypatch):
         ("file,score\nb/1.png,2\na/1.png,1\nother.png,9", [1, 2, -1, -1]),
         ("File;Score\nb\\1.png;0,5\n./b/2.png;", [-1, 0.5, -1, -1]),
         ("file,status,score\nward/a/1.png,ok,1\nward/b/2.png,refused,", [1, -1, -1, -1]),
-        ("file,score\n/elsewhere/2.png,2\n1.png,1\nx/3.png,3\ny/3.png,4", [-1, -1, 2, -1]),
+        ("file,score\n/elsewhere/2.png,2\n1.png,1\nx/\u00e4.png,3\ny/\u00e4.png,4", [-1, -1, 2, -1]),
+        ("file,score\nb/a\u0308.png,3", [-1, -1, -1, 3]),
     ],
 )
 def test_brought_scores_go_to_their_own_films_only(bring, text, scores):

@@ -58,6 +58,6 @@ def load_hannover(data_dir: str | Path) -> Cohort:
 
 def _lab_values(text: pd.Series) -> pd.Series:
     """-inf and inf stand for values beyond the assay's limits; they rank with the lowest and highest."""
-    values = pd.to_numeric(text, errors="coerce").astype(float)
+    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     measured = values[np.isfinite(values)]
     return values.replace({-np.inf: measured.min(), np.inf: measured.max()})

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,17 +22,17 @@ def brought_scores(csv: str | Path, films: pd.DataFrame) -> pd.Series:
     """
     path = Path(csv).expanduser()
     cells = Cells(read_table(path, required=["file", "score"]), source=path.name, names="file")
-    scores, written = cells.numbers("score"), cells.text("file").str.replace("\\", "/")
+    scores, written = cells.numbers("score"), cells.text("file").map(_spelling)
     if cells.problems:
         raise DataError(cells.problems)
 
-    by_name = dict(zip(films["name"].str.replace("\\", "/"), films.index, strict=True))
-    by_path = dict(zip(films["file"].map(os.path.realpath), films.index, strict=True))
-    by_ending = _unambiguous(films["file"])
+    by_name = dict(zip(films["name"].map(_spelling), films.index, strict=True))
+    by_path = dict(zip(films["file"].map(_real), films.index, strict=True))
+    by_ending = _unambiguous(films["file"].map(_spelling))
     film_of = written.map(by_name).astype(float)
     for folder in (path.parent, Path()):
         film_of = film_of.fillna(
-            written.map(lambda each, at=folder: by_path.get(os.path.realpath(at / each), np.nan))
+            written.map(lambda each, at=folder: by_path.get(_real(at / each), np.nan))
         )
     sole = _unambiguous(written.drop_duplicates())
     film_of = film_of.fillna(
@@ -44,6 +45,15 @@ def brought_scores(csv: str | Path, films: pd.DataFrame) -> pd.Series:
     if not matched.count().sum():
         raise MavidhError(f"{path} scores none of the validation films, such as {films['name'].iloc[0]}.")
     return matched.first().reindex(films.index)
+
+
+def _spelling(file: str) -> str:
+    """Windows writes other separators, and macOS other accents."""
+    return normalize("NFC", file.replace("\\", "/"))
+
+
+def _real(file: str | Path) -> str:
+    return _spelling(os.path.realpath(file))
 
 
 def _ending(file: str) -> str:

@@ -1,6 +1,7 @@
 """The CSV of scores: written a row at a time, and continued after an interruption."""
 
 import csv
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,17 +61,37 @@ class ScoreTable:
 
     def _take_over(self, path: Path, resume: bool) -> None:
         with path.open("r+b") as stream:
-            if not stream.readline().startswith(",".join(FIRST_COLUMNS).encode()):
-                raise MavidhError(f"{path} exists and is not a table of scores; choose another name")
+            ours = stream.readline().startswith(",".join(FIRST_COLUMNS).encode())
             if not resume:
+                if not ours:
+                    raise MavidhError(f"{path} exists and is not a table of scores; choose another name")
                 return
             stream.seek(0)
-            whole = [line for line in stream if line.endswith(b"\n")]  # a kill can leave half a row
-            for row in csv.DictReader(line.decode() for line in whole):
-                if row.get("model") != as_text(self._model):
-                    raise MavidhError(f"{path} was begun with {row.get('model')}, not with {self._model}")
-                self.statuses[row["file"]] = row["status"]
-            stream.truncate(sum(map(len, whole)))
+            content = stream.read()
+            whole = content[: content.rfind(b"\n") + 1]  # a kill can leave half a row
+            try:
+                if not ours or b"\r" in content[len(whole) :]:
+                    raise csv.Error
+                self.statuses = self._read(whole.decode(), path)
+            except (csv.Error, UnicodeDecodeError):
+                raise MavidhError(
+                    f"{path} is not a table of scores as `mavidh score` writes it, so it cannot be continued."
+                    " If a spreadsheet has saved it since, score into a new file."
+                ) from None
+            stream.truncate(len(whole))
+
+    def _read(self, text: str, path: Path) -> dict[str, str]:
+        """New rows go under the old ones, so the columns must still be exactly ours."""
+        rows, statuses = csv.DictReader(io.StringIO(text, newline="")), {}
+        for row in rows:
+            if row.get("status") not in ("ok", "refused") or not row.get("model"):
+                raise csv.Error
+            if row["model"] != as_text(self._model):
+                raise MavidhError(f"{path} was begun with {row['model']}, not with {self._model}")
+            statuses[row["file"]] = row["status"]
+        if statuses and rows.fieldnames != self._columns:
+            raise csv.Error
+        return statuses
 
 
 def _cell(file: Path) -> str:
