@@ -1,0 +1,81 @@
+"""Radiographs as users bring them, and pictures that are none, through a model trained on real films."""
+
+import cv2
+import numpy as np
+import pandas as pd
+import pydicom
+import pytest
+from skimage import data as samples
+
+from mavidh.data.cohen import load_cohen
+from mavidh.data.hannover import load_hannover
+from mavidh.imaging.reader import read_film
+from mavidh.inference.screen import POSES
+
+pytestmark = pytest.mark.real_data
+
+LOSSY = ("q95.jpg", "cmyk.jpg", "exif_rotated.jpg")
+PHOTOGRAPHS = ("astronaut", "camera", "chelsea", "clock", "coffee", "coins", "moon", "retina", "rocket")
+
+
+@pytest.fixture(scope="module")
+def awkward(data_dir):
+    if not (data_dir.parent / "awkward").is_dir():
+        pytest.skip("there is no awkward folder beside MAVIDH_DATA_DIR")
+    return data_dir.parent / "awkward"
+
+
+def as_png(pixels):
+    return cv2.imencode(".png", cv2.normalize(pixels, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))[1].tobytes()
+
+
+def test_every_form_of_a_film_gets_its_score(awkward, real_pipeline):
+    expected, files = real_pipeline.score(awkward / "reference.png").score, [*(awkward / "same").iterdir()]
+    assert len(files) == 27
+    for file, answer in zip(files, real_pipeline.score_many(files), strict=True):
+        assert (answer.status, answer.note) == ("ok", ""), file.name
+        assert answer.score == pytest.approx(expected, abs=0.03 if file.name in LOSSY else 0.005), file.name
+
+
+def test_broken_files_are_refused(awkward, real_pipeline):
+    answers = list(real_pipeline.score_many((awkward / "refuse").iterdir()))
+    assert len(answers) == 12 and all(each.score is None and each.reason for each in answers)
+
+
+def test_clear_lungs_score_low_and_white_lungs_high(awkward, real_pipeline):
+    names = ("chest_mono1_10bit.dcm", "thnov10p5641g006-c.png", "ARDSSevere.png")
+    clear, crop, white = (real_pipeline.score(awkward / "real" / name) for name in names)
+    assert [(each.status, each.note) for each in (clear, crop, white)] == [("ok", "")] * 3
+    assert clear.score < real_pipeline.manifest.threshold < white.score
+
+
+def test_a_side_view_and_a_leg_are_refused_in_any_pose(awkward, real_pipeline):
+    side, leg = awkward / "real/lateral_9.png", awkward / "real/lower_leg.dcm"
+    assert real_pipeline.score(leg).status == "refused"
+    for pixels in (cv2.imread(str(side), cv2.IMREAD_GRAYSCALE), pydicom.dcmread(leg).pixel_array):
+        for picture in (pixels, pixels[:, ::-1], np.rot90(pixels), pixels.max() - pixels):
+            assert "not a frontal chest" in real_pipeline.score(as_png(picture)).reason
+
+
+@pytest.mark.parametrize("name", PHOTOGRAPHS)
+def test_a_grey_photograph_is_refused(real_pipeline, name):
+    assert real_pipeline.score(as_png(np.atleast_3d(getattr(samples, name)()).mean(2))).status == "refused"
+
+
+@pytest.mark.parametrize("pose", POSES[1:], ids=str)
+def test_a_turned_film_or_a_negative_is_put_right(awkward, real_pipeline, pose):
+    for file in (awkward / "reference.png", awkward / "real/ARDSSevere.png"):
+        pixels = read_film(file).pixels
+        answer = real_pipeline.score(np.rot90(255 - pixels if pose.negative else pixels, -pose.turns))
+        assert answer.note == pose.note
+        assert answer.score == pytest.approx(real_pipeline.score(pixels).score, abs=0.03)
+
+
+def test_under_one_in_a_hundred_frontal_films_is_refused_or_turned(data_dir, real_pipeline):
+    nlm = [file for name in ("montgomery", "shenzhen") for file in (data_dir / name).glob("images/*")]
+    films = pd.concat([load_cohen(data_dir).films, load_hannover(data_dir).films, pd.DataFrame({"file": nlm})])
+    answers = real_pipeline.score_many(films["file"])
+    spoilt = np.array([each.status == "refused" or each.note != "" for each in answers])
+    icu = films["went_icu"].eq(1).to_numpy()
+    print(f"{spoilt.sum()} of {len(films)} films; of ICU patients' films, {spoilt[icu].sum()} of {icu.sum()}")
+    assert spoilt.mean() < 0.01 and spoilt[icu].mean() < 0.01
