@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 DATABASE = "mlflow.db"
 ARTIFACTS = "mlruns"  # beside the database
+UI_HOST, UI_PORT = "127.0.0.1", 5000
 _SQLITE = "sqlite:///"
 _LOCATIONS = (
     ("experiments", "artifact_location"),

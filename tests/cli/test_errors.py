@@ -19,7 +19,7 @@ from harness import SMALL_DEMO, cli
         (["evaluate", "0" * 32], "0" * 32),
         (["score", "missing.png", "--model", "models:/mavidh-demo/1"], "missing.png"),
         (["score", "mlflow.db", "--model", "models:/mavidh-demo/99"], "99"),
-        (["score", "mlflow.db", "--model", "outputs"], "holds no mavidh model"),
+        (["score", "mlflow.db", "--model", "./outputs"], "holds no mavidh model"),
         (["score", "mlflow.db", "--model", "outputs", "--mask-dir", "x"], "--mask-dir"),
     ],
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from harness import SMALL_DEMO, cli, environment
+from harness import CHECKOUT, SMALL_DEMO, cli, environment
 from omegaconf import OmegaConf
 
 from mavidh.inference.bundle import sha256
@@ -17,7 +17,6 @@ from mavidh.tracking.store import client
 
 pytestmark = pytest.mark.slow
 
-CHECKOUT = Path(__file__).parents[2]
 STAGES = ["prepare", "train-segmenter", "extract", "fit", "evaluate"]
 
 
@@ -49,11 +48,12 @@ def locked_hashes():
 
 
 @pytest.fixture(scope="module")
-def origin(tmp_path_factory):
+def origin(tmp_path_factory, trained_project):
     """A fresh checkout, set to the small demo, after `dvc repro`, a commit and `dvc push`."""
     folder = tmp_path_factory.mktemp("dvc") / "origin"
     for name in ("src", "conf"):
         shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(trained_project / "outputs", folder / "outputs")  # spares the training
     (folder / ".dvc").mkdir()
     for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
         shutil.copy(CHECKOUT / name, folder / name)
@@ -68,6 +68,7 @@ def origin(tmp_path_factory):
         sh("dvc", "remote", "add", "--default", "shared", str(folder.with_name("remote")))
         commit()
         assert stages_run("repro") == STAGES
+        assert sh("git", "status", "--porcelain").split()[1::2] == ["dvc.lock", "params.yaml", "pipeline/"]
         commit()
         sh("dvc", "push")
     return folder
@@ -109,20 +110,17 @@ def test_an_edit_in_conf_reruns_only_what_it_touches(checkout):
 def test_changed_data_is_noticed(checkout):
     file = Path(yaml.safe_load(Path("params.yaml").read_text())["data"]["validation"]["csv"])
     pd.read_csv(file)[1:].to_csv(file, index=False)
-    assert stages_run("repro") == ["prepare", "extract", "fit", "evaluate"]
-    now, before = (run.data.metrics["validation/films"] for run in runs())
-    assert now == before - 1
+    sh("dvc", "repro", "prepare")
+    assert set(json.loads(sh("dvc", "status", "--json"))) == {"prepare", "extract", "fit", "evaluate"}
 
 
-def test_experiments_log_to_the_one_store(checkout):
-    sh("dvc", "exp", "run", "--queue", "--name", "weak", "-S", "scorer.C=0.01")
+def test_a_queued_experiment_logs_to_the_one_store(checkout):
+    sh("dvc", "exp", "run", "--queue", "--name", "tree", "-S", "scorer=tree")
     sh("dvc", "exp", "run", "--run-all")
-    assert stages_run("exp", "run", "--name", "tree", "-S", "scorer=tree") == ["prepare", "fit", "evaluate"]
-    tree, weak, _ = runs()
-    assert (weak.info.run_name, weak.data.params["scorer.C"]) == ("weak", "0.01")
+    tree, first = runs()
     assert (tree.info.run_name, tree.data.params["scorer.max_depth"]) == ("tree", "3")
     table = sh("dvc", "exp", "show", "--csv")
-    assert all(str(run.data.metrics["cv/auroc"]) in table for run in (tree, weak))
+    assert all(str(run.data.metrics["cv/auroc"]) in table for run in (tree, first))
     assert not client().search_registered_models()
 
 

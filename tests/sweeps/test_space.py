@@ -41,8 +41,11 @@ def test_the_command_line_narrows_a_key_only_in_the_branches_that_have_it():
     space, fixed = space_of("scorer.C=0.5", configured=SCORERS)
     assert not fixed and space.size == 3
     assert [space.overrides(each) for each in space.points()] == [
-        ["scorer=logistic", "scorer.C=0.5"], ["scorer=tree", "scorer.depth=1"], ["scorer=tree", "scorer.depth=2"],
-    ]  # fmt: skip
+        ["scorer=logistic", "scorer.C=0.5"],
+        ["scorer=tree", "scorer.depth=1"],
+        ["scorer=tree", "scorer.depth=2"],
+    ]
+    assert (space.varying(), space.varying(nested=True)) == (["scorer"], ["scorer", "scorer.depth"])
     assert space_of("scorer=tree", configured=SCORERS)[0].size == 2
 
 

@@ -16,20 +16,21 @@ from omegaconf import DictConfig
 
 from mavidh.cli.quiet import quieten_libraries
 from mavidh.cli.signals import exit_on_signals
-from mavidh.errors import MavidhError, redact
+from mavidh.errors import MavidhError
 from mavidh.inference.graph import cores
 from mavidh.stages.sweep.driver import drive, driver_lock, open_sweep
-from mavidh.stages.sweep.leaderboard import PROJECTION, STATES, Leaderboard, result
+from mavidh.stages.sweep.leaderboard import STATES, result
 from mavidh.stages.sweep.plan import Plan
-from mavidh.stages.sweep.report import report
+from mavidh.stages.sweep.report import report, save_view, summary
 from mavidh.stages.sweep.warm import Warm
 from mavidh.stages.sweep.worker import Sweep
 from mavidh.tracking.processes import is_held
 from mavidh.tracking.runs import KEY
+from mavidh.tracking.store import patience
+from mavidh.tracking.views import view_address
 
 _UNRANKED = ("check", "prepare", "extract")
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-_ROWS = 10
 
 
 def sweep(command: str, master: DictConfig, context: HydraContext, task: TaskFunction) -> None:
@@ -39,10 +40,10 @@ def sweep(command: str, master: DictConfig, context: HydraContext, task: TaskFun
         return
     with open_sweep(plan, warm) as opened:
         master.hydra.sweep.dir = str(opened.study.folder)  # for submitit's logs
+        save_view(opened)
         ended = len(opened.study.trials(*STATES))
-        print(
-            f"sweep {opened.run.id}: {plan.size} trials" + f", {ended} done already" * bool(ended), flush=True
-        )
+        print(f"sweep {opened.run.id}: {plan.size} trials" + f", {ended} done already" * bool(ended))
+        print(f"In `mavidh ui`: {view_address(opened.run)}", flush=True)
 
         def launch(workers: int, only: int | None) -> Exception | None:
             try:
@@ -54,10 +55,10 @@ def sweep(command: str, master: DictConfig, context: HydraContext, task: TaskFun
 
         drive(opened, launch, _workers(master))
         board = report(opened)
-        _show(board, plan)
         if board.winner is None:
             opened.run.set_tags({KEY: "none"})  # once the cause is mended, the same command starts afresh
             raise MavidhError(f"Every trial failed. The first: {board.table['note'][0]}")
+        print(f"\n{summary(board, plan)}")
 
 
 def _workers(master: DictConfig) -> int:
@@ -74,7 +75,7 @@ def _launch(plan: Plan, context: HydraContext, task: TaskFunction, jobs: list[li
     parallel = min(_workers(plan.master), len(jobs))
     share = dict.fromkeys(_THREADS, str(max(1, cores() // parallel)))
     on_slurm = "partition" in plan.master.hydra.launcher  # where each job has cores of its own
-    with env_override({} if on_slurm else share):
+    with env_override(patience() | ({} if on_slurm else share)):
         return launcher.launch(jobs, initial_job_idx=0)
 
 
@@ -112,22 +113,3 @@ def _following_driver(sweep: Sweep) -> Iterator[None]:
         yield
     finally:
         done.set()
-
-
-def _show(board: Leaderboard, plan: Plan) -> None:
-    table = board.table[board.table["state"].isin(["finished", "baseline"])].reset_index(drop=True)
-    if board.winner is None:
-        return
-    shown = table[(table.index < _ROWS) | (table["name"] == PROJECTION) | (table["note"] == "winner")]
-    wanted = dict.fromkeys([plan.objective, f"{plan.objective}_standard_error", "cv/auroc", "note", "run"])
-    columns = shown.set_index("name")[[name for name in wanted if name in shown]].rename_axis(None)
-    columns = columns.rename(columns={f"{plan.objective}_standard_error": "±"})
-    print(f"\n{columns.to_string(float_format='{:.4f}'.format, na_rep='')}\n")
-    counts = board.table["state"].value_counts()
-    print(", ".join(f"{counts[state]} {state}" for state in STATES.values() if state in counts) + ".")
-    if "cv/films" in table and table["cv/films"].nunique() > 1:
-        print("These trials were measured on different films: see cv/films in leaderboard.csv.")
-    if board.winner is not board.best:
-        margin = plan.master.sweep.standard_errors
-        print(f"The winner is the simplest trial within {margin:g} standard error(s) of the best.")
-    print(f"To train and register the winner:\n  {redact(plan.winning_command(board.winner.params))}")

@@ -6,37 +6,37 @@ import sys
 from importlib import import_module
 
 from mavidh.cli.main import Parser
-from mavidh.errors import MavidhError, redact
-from mavidh.project import ARTIFACTS, local_database, project_root, store_uri
-
-HOST = "127.0.0.1"
+from mavidh.errors import MavidhError
+from mavidh.project import ARTIFACTS, UI_HOST, UI_PORT, local_database, project_root, store_uri
 
 
 def main(command: str, arguments: list[str]) -> int:  # noqa: RET503
     parser = Parser("mavidh ui", description="Show the store in MLflow's UI, to this machine only.")
-    parser.add_argument("--port", type=int, default=5000, help="default: %(default)s")
+    parser.add_argument("--port", type=int, default=UI_PORT, help="default: %(default)s")
     port = parser.parse_args(arguments).port
 
     from mavidh.serving.connection import client
+    from mavidh.tracking.views import server_address
 
-    if (uri := store_uri()).startswith(("http://", "https://")):
+    if address := server_address():
         client()
-        print(f"The store is a server, which has a UI of its own: {redact(uri).replace('***@', '')}")
+        print(f"The store is a server, which has a UI of its own: {address}")
         return 0
     import_module("flask")  # mlflow-skinny has no server
     try:
-        socket.create_server((HOST, port)).close()
+        socket.create_server((UI_HOST, port)).close()
     except (OSError, OverflowError) as error:
         raise MavidhError(f"Cannot listen on port {port}: {error}. Choose another with --port.") from error
     client()
     folder = database.parent if (database := local_database()) else project_root()
     settings = {
-        "MLFLOW_BACKEND_STORE_URI": uri,  # not an argument, which other users could read
+        "MLFLOW_BACKEND_STORE_URI": store_uri(),  # not an argument, which other users could read
         "MLFLOW_DEFAULT_ARTIFACT_ROOT": (folder / ARTIFACTS).as_uri(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # with one worker: 2 processes in place of 16
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_LOGGING_LEVEL": "ERROR",
     }
-    options = ["--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    print(f"Starting the UI at http://{HOST}:{port}; Ctrl-C stops it.", flush=True)
+    options = ["--host", UI_HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    print(f"Starting the UI at http://{UI_HOST}:{port}; Ctrl-C stops it.", flush=True)
     server = [sys.executable, "-m", "mlflow", "server", *options, "--uvicorn-opts", "--log-level warning"]
     os.execve(sys.executable, server, os.environ | settings)

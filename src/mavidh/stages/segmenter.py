@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from filelock import FileLock
+from hydra.core.utils import env_override
 from omegaconf import DictConfig
 
 from mavidh.data.splits import patient_folds
@@ -21,6 +22,7 @@ from mavidh.stages.cache import build_once, code_digest, code_tags, digest, stag
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
+from mavidh.tracking.store import patience
 
 _CODE = ("training/segmenter.py", "training/augment.py")
 _METRICS = "metrics.json"
@@ -141,7 +143,8 @@ def _train(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner |
     if not {"validation", "test"} <= set(data.masks["split"]):
         raise MavidhError("The segmenter needs split.validation and split.test above 0.")
     if not (folder / "report").exists():
-        _fit(cfg, data, folder, run, pruner)
+        with env_override(patience()):  # for the processes of `trainer=ddp`
+            _fit(cfg, data, folder, run, pruner)
         if reason := run.tags.get(FAILURE):
             shutil.rmtree(folder)
             raise Pruned(reason)

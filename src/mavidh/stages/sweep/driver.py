@@ -28,7 +28,7 @@ def open_sweep(plan: Plan, warm: Warm) -> Iterator[Sweep]:
     experiment = segmenter_experiment(cfg) if plan.of_segmenters else cfg.name
     sweeps, run = stage_folder(cfg, "sweeps"), Run.latest(experiment, key, finished=None)
     if run is None or not (sweeps / run.id).exists():
-        varied = ", ".join(axis.key.lstrip("+") for axis in plan.space.axes if len(axis.values) != 1)
+        varied = ", ".join(plan.space.varying())
         command = plan.command_line(plan.command, ["-m", *plan.master.hydra.overrides.task])
         tags = {**code_tags(), KEY: key, SWEEP: command}
         run = Run.create(

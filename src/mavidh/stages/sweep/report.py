@@ -2,16 +2,35 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import indent
 
 import pandas as pd
 from optuna.importance import get_param_importances
 
-from mavidh.evaluation.objectives import SCORER_OBJECTIVE
+from mavidh.errors import redact
+from mavidh.evaluation.objectives import SCORER_OBJECTIVE, lower_is_better, standard_error_of
 from mavidh.evaluation.plotting import save
 from mavidh.evaluation.sweep_figures import history, importances
 from mavidh.evaluation.tables import write_table
-from mavidh.stages.sweep.leaderboard import STATES, Leaderboard, rank, result
+from mavidh.stages.sweep.leaderboard import PROJECTION, STATES, Leaderboard, rank, result
+from mavidh.stages.sweep.plan import Plan
 from mavidh.stages.sweep.worker import Sweep
+from mavidh.tracking.views import save_sweep_view
+
+_ROWS = 10
+_BESIDE = (SCORER_OBJECTIVE, "cv/ap_films/auroc", "cv/brixia_spearman")
+
+
+def save_view(sweep: Sweep) -> None:
+    plan, objective = sweep.plan, sweep.plan.objective
+    metrics = [objective, standard_error_of(objective)] if plan.of_segmenters else [objective, *_BESIDE]
+    save_sweep_view(
+        sweep.run,
+        metrics=list(dict.fromkeys(metrics)),
+        ascending=lower_is_better(objective),
+        columns=plan.space.varying(nested=True),
+        axes=plan.space.varying(),  # the chart leaves out any trial that lacks one of its axes
+    )
 
 
 def report(sweep: Sweep) -> Leaderboard:
@@ -22,9 +41,9 @@ def report(sweep: Sweep) -> Leaderboard:
     with TemporaryDirectory() as scratch:
         write_table(board.table.round(4), Path(scratch, "leaderboard.csv"))
         if board.best and board.winner:
-            won, command = result(board.winner), plan.winning_command(board.winner.params)
+            won = result(board.winner)
             metrics |= {"sweep/best": result(board.best)[plan.objective], "sweep/winner": won[plan.objective]}
-            note = f"The winner by `{plan.objective}` is trained and registered by:\n\n    {command}"
+            note = indent(summary(board, plan), "    ")  # a code block, in which users' text is not Markdown
             sweep.run.set_tags({"mavidh.winner": won["run"], "mlflow.note.content": note})
             baseline = won.get("cv/projection_auroc") if plan.objective == SCORER_OBJECTIVE else None
             save(history(course, plan.objective, baseline), Path(scratch, "history.png"))
@@ -36,3 +55,26 @@ def report(sweep: Sweep) -> Leaderboard:
         sweep.run.log_folder(Path(scratch))
     sweep.run.log_metrics(metrics, step=len(trials))
     return board
+
+
+def summary(board: Leaderboard, plan: Plan) -> str:
+    """The top of the leaderboard, and on the last line the winner's command."""
+    assert board.winner
+    table = board.table[board.table["state"].isin(["finished", "baseline"])].reset_index(drop=True)
+    shown = table[(table.index < _ROWS) | (table["name"] == PROJECTION) | (table["note"] == "winner")]
+    error = standard_error_of(plan.objective)
+    wanted = [name for name in dict.fromkeys([plan.objective, error, SCORER_OBJECTIVE]) if name in shown]
+    columns = shown.set_index("name")[[*wanted, "note", "run"]].rename_axis(None).rename(columns={error: "±"})
+    counts = board.table["state"].value_counts()
+    lines = [
+        columns.to_string(float_format="{:.4f}".format, na_rep=""),
+        "",
+        ", ".join(f"{counts[state]} {state}" for state in STATES.values() if state in counts) + ".",
+    ]
+    if "cv/films" in table and table["cv/films"].nunique() > 1:
+        lines.append("These trials were measured on different films: see cv/films in leaderboard.csv.")
+    if board.winner is not board.best:
+        margin = plan.master.sweep.standard_errors
+        lines.append(f"The winner is the simplest trial within {margin:g} standard error(s) of the best.")
+    lines += ["To train and register the winner:", f"  {plan.winning_command(board.winner.params)}"]
+    return redact("\n".join(lines))

@@ -107,6 +107,12 @@ class Space:
         """The values of the axes that have several, by key."""
         return {_bare(axis.key): axis.text(drawn) for axis, drawn in self._at(point) if len(axis.values) != 1}
 
+    def varying(self, *, nested: bool = False) -> list[str]:
+        """The keys that have several values; if `nested`, also those that only some options have."""
+        keys = [_bare(axis.key) for axis in self.axes if len(axis.values) != 1]
+        below = [axis.below(each) for axis in self.axes for each in axis.choices()] if nested else []
+        return list(dict.fromkeys(keys + [key for each in below for key in each.varying(nested=True)]))
+
     def title(self, point: Point) -> str:
         """Such as `scorer=tree max_depth=3`."""
         varied = self.varied(point)

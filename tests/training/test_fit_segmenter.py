@@ -1,0 +1,74 @@
+"""The same seed gives the same segmenter, however its training is carried out."""
+
+import re
+
+import pytest
+import torch
+from harness import cli
+from omegaconf import OmegaConf
+from pytorch_lightning import Trainer
+from torch.utils.data import DataLoader
+
+from mavidh.stages.prepare import prepare
+from mavidh.stages.settings import build
+from mavidh.tracking.runs import Run
+from mavidh.tracking.store import client, experiment_id
+from mavidh.training import fit_segmenter as module
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def exported(monkeypatch):
+    """The weights of each network that is exported."""
+    weights, export = [], module.export_network
+
+    def keep(network, *arguments, **options):
+        weights.append(network.state_dict())
+        export(network, *arguments, **options)
+
+    monkeypatch.setattr(module, "export_network", keep)
+    return weights
+
+
+def test_neither_loader_workers_nor_an_interruption_change_the_weights(project, demo_run, exported, tmp_path):
+    cfg = OmegaConf.create(demo_run.config())
+    films = prepare(cfg).masks
+
+    def train(name, seed=0, workers=0, interrupt_at=None):
+        def watch(epoch, metrics):
+            if epoch == interrupt_at:
+                raise InterruptedError
+            return False
+
+        torch.manual_seed(0)
+        module.fit_segmenter(
+            build(cfg.segmenter.module), films, tmp_path / f"{name}.onnx", size=32, batch_size=8, epochs=3,
+            patience=3, seed=seed, checkpoints=tmp_path / name, watcher=watch,
+            trainer_options={**cfg.trainer, "accelerator": "cpu"}, loader_workers=workers,
+        )  # fmt: skip
+        return torch.cat([each.flatten() for each in exported[-1].values()])
+
+    whole = train("whole")
+    with pytest.raises(InterruptedError):
+        train("parts", workers=2, interrupt_at=2)
+    assert torch.equal(train("parts", workers=2), whole)
+    assert not torch.equal(train("other", seed=1), whole)
+
+
+def test_two_processes_make_one_run_and_measure_dice_as_one_does(new_project, exported, monkeypatch, capfd):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    trainer = ("trainer=ddp", "trainer.accelerator=cpu", "trainer.precision=32-true")
+    printed = cli("train-segmenter", *new_project, *trainer, "segmenter.size=32", "segmenter.epochs=4")
+    run = Run(re.search(r"run (\w{32})", printed.out)[1])
+    (only,) = client().search_runs([experiment_id("mavidh-demo-segmenter")])
+    assert (only.info.run_id, only.info.status) == (run.id, "FINISHED")
+    assert sorted(each.step for each in client().get_metric_history(run.id, module.MONITOR)) == [1, 2, 3, 4]
+    assert "Lightning" not in "".join(capfd.readouterr())
+
+    cfg = OmegaConf.create(run.config())
+    segmenter, masks = build(cfg.segmenter.module), prepare(cfg).masks
+    segmenter.network.load_state_dict(*exported)
+    films = DataLoader(module._tensors(masks[masks["split"] == "validation"], 32), 8)
+    (alone,) = Trainer(accelerator="cpu", devices=1, logger=False).validate(segmenter, films, verbose=False)
+    assert 0.5 < alone[module.MONITOR] == pytest.approx(max(run.history(module.MONITOR).values()), abs=1e-6)
