@@ -4,6 +4,7 @@ import base64
 import contextlib
 import io
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pytest
 import requests
+from omegaconf import OmegaConf
 
 from mavidh.cli.main import main
 
@@ -45,6 +47,18 @@ def cli(*arguments, status=0):
         result = Result(main([str(each) for each in arguments]), out.getvalue(), err.getvalue())
     assert result.status == status, result
     return result
+
+
+def copy_checkout(folder):
+    """What DVC needs of the checkout, with the demo made small."""
+    for name in ("src", "conf"):
+        shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / ".dvc").mkdir()
+    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
+        shutil.copy(CHECKOUT / name, folder / name)
+    demo = folder / "conf/experiment/demo.yaml"
+    small = OmegaConf.merge(OmegaConf.load(demo), OmegaConf.from_dotlist(list(SMALL_DEMO[1:])))
+    demo.write_text("# @package _global_\n" + OmegaConf.to_yaml(small))
 
 
 def environment(scripts=SCRIPTS, **more):

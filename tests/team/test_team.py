@@ -1,14 +1,12 @@
 """Alice trains and sweeps, Bob promotes, and they share nothing but the services of docker/compose.yaml."""
 
 import re
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError
-from harness import CHECKOUT, QUICK_EVALUATION, SMALL_DEMO, post_files, wait_until
-from omegaconf import OmegaConf
+from harness import QUICK_EVALUATION, SMALL_DEMO, copy_checkout, post_files, wait_until
 
 pytestmark = pytest.mark.team
 
@@ -72,19 +70,13 @@ def test_the_model_server_follows_what_another_member_promotes(team, first_versi
     assert answer()["score"] != first["score"]
     team.run("alice", "mavidh", "rollback")
     wait_until(lambda: answer() == first)
-    assert re.findall(r"move \d: version (\d)", team.run("bob", "mavidh", "models")) == ["1", "2", "1"]
+    moves = re.findall(r"move \d: version (.*) at ", team.run("bob", "mavidh", "models"))
+    assert moves == ["1 promoted by bob", "2 promoted by bob", "1 rolled back by alice"]
 
 
 def test_dvc_carries_the_weights_to_another_member(team, first_version):
     alice, bob = team.home("alice"), team.home("bob")
-    for name in ("src", "conf"):
-        shutil.copytree(CHECKOUT / name, alice / name, ignore=shutil.ignore_patterns("__pycache__"))
-    (alice / ".dvc").mkdir()
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
-        shutil.copy(CHECKOUT / name, alice / name)
-    small = OmegaConf.from_dotlist([each for each in SMALL_DEMO if not each.startswith("experiment=")])
-    demo = alice / "conf/experiment/demo.yaml"
-    demo.write_text("# @package _global_\n" + OmegaConf.to_yaml(OmegaConf.merge(OmegaConf.load(demo), small)))
+    copy_checkout(alice)
     team.run("alice", "git", "init")
     team.run("alice", "dvc", "remote", "add", "--default", "team", "s3://dvc")
     team.run("alice", "dvc", "repro", "train-segmenter")

@@ -6,6 +6,7 @@ names the last entry that its author saw: if another got in between, the later o
 alias moved, and the entry marked as done. Whoever finds an entry that is not done can finish it.
 """
 
+import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from getpass import getuser
@@ -91,7 +92,7 @@ class History:
             "kind": kind,
             "version": version,
             "replaced": last.version if last else "",
-            "who": "someone" if kind == SET_BY_HAND else getuser(),
+            "who": "someone" if kind == SET_BY_HAND else _mover(),
             "why": why,
             "follows": str(last.number if last else 0),
         }
@@ -123,3 +124,8 @@ class History:
 
 def _log(name: str) -> str:
     return f"{name}-history"
+
+
+def _mover() -> str:
+    """In a container, everyone has the same login name."""
+    return os.environ.get("MLFLOW_TRACKING_USERNAME") or getuser()
