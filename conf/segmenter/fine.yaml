@@ -1,13 +1,11 @@
 # For masks that follow the lungs' edge closely, as `masks=nlm` does.
 defaults:
-  - slim
+  - resnet
 
 size: 256
 epochs: 24
 module:
   first_size: 0.63
-  network:
-    decoder_channels: [64, 48, 24, 16]
   augment:
     degrees: 6
     scale: 0.1

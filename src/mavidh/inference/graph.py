@@ -23,6 +23,8 @@ class Graph:
         options.log_severity_level = 3
         # Graphs take turns, and one that spun while idle would take the cores from the next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Processors without VNNI would overflow in int8 graphs, and give other scores.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         available = onnxruntime.get_available_providers()
         providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
         self._session = onnxruntime.InferenceSession(path, options, providers)

@@ -1,16 +1,16 @@
 """A float graph as an int8 one, and whether that still gives the same answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quant_pre_process, quantize_static
 from scipy.stats import spearmanr
 
-# The body of a CNN. Pooling under the mask and a transformer's outlying activations need floats.
-_OPERATORS = ["Conv", "Relu", "MaxPool", "Add"]
+from mavidh.training.quantise_linear import Examples, linear_layers, quantise_linear_layers
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,17 @@ class Fidelity:
         return bool(self.dice_gap <= 0.003 and self.score_gap <= 0.02 and self.rank_correlation >= 0.995)
 
 
-def quantise(graph: Path, target: Path, examples: Iterable[Mapping[str, np.ndarray]]) -> None:
+def quantise(graph: Path, target: Path, examples: Examples) -> None:
     """The `examples` of the graph's inputs set the range of each activation."""
+    model = onnx.load(graph)
+    if linear_layers(model.graph):
+        quantise_linear_layers(model, examples)
+        onnx.save(model, target)
+    else:
+        _quantise_convolutions(graph, target, examples)
+
+
+def _quantise_convolutions(graph: Path, target: Path, examples: Examples) -> None:
     with TemporaryDirectory() as scratch:
         folded = Path(scratch, "folded.onnx")
         quant_pre_process(graph, folded, skip_symbolic_shape=True)
@@ -39,15 +48,14 @@ def quantise(graph: Path, target: Path, examples: Iterable[Mapping[str, np.ndarr
             folded,
             target,
             _Examples(examples),
-            op_types_to_quantize=_OPERATORS,
+            op_types_to_quantize=["Conv", "Relu", "MaxPool", "Add"],  # pooling under the mask needs floats
             per_channel=True,
-            reduce_range=True,  # full-range weights overflow on CPUs without VNNI, which would score apart
             activation_type=QuantType.QUInt8,
         )
 
 
 class _Examples(CalibrationDataReader):
-    def __init__(self, examples: Iterable[Mapping[str, np.ndarray]]):
+    def __init__(self, examples: Examples):
         self._examples = iter(examples)
 
     def get_next(self) -> Mapping[str, np.ndarray] | None:
