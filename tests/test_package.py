@@ -37,7 +37,7 @@ PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 
 
 def requirements(*extras):
-    """The names of all that an install with those extras brings, by the metadata of what is installed here."""
+    """The names of all that an install with those extras brings, by the installed packages' metadata."""
     lines = PROJECT["dependencies"] + [
         line for each in extras for line in PROJECT["optional-dependencies"][each]
     ]

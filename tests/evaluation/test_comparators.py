@@ -7,6 +7,7 @@ from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import MavidhError
 from mavidh.evaluation.brought_scores import brought_scores
 from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
+from mavidh.imaging.reader import read_film
 
 
 @pytest.fixture
@@ -59,8 +60,9 @@ def test_cohens_scores_equal_those_through_torchxrayvision(tmp_path):
     from mavidh.training.extractors.densenet import cached_weights
 
     assert CACHED_WEIGHTS.expanduser() == cached_weights()
-    pictures = [cv2.resize(draw_phantom(1, severity=each, size=512).pixels, (700, 512)) for each in (0, 1)]
-    pictures = [cv2.normalize(each, None, 0, 255, cv2.NORM_MINMAX) for each in pictures]
+    # Read once beforehand, so that the reader's stretch of grey levels has nothing left to change.
+    films = [read_film(draw_phantom(1, severity=each, size=512).pixels) for each in (0, 1)]
+    pictures = [cv2.resize(each.pixels, (700, 512), interpolation=cv2.INTER_NEAREST) for each in films]
     crop, shrink = xrv.datasets.XRayCenterCrop(), xrv.datasets.XRayResizer(224, engine="cv2")
     batch = torch.from_numpy(
         np.stack([shrink(crop(xrv.datasets.normalize(each, 255)[None])) for each in pictures])
@@ -72,9 +74,9 @@ def test_cohens_scores_equal_those_through_torchxrayvision(tmp_path):
         network.classifier.weight *= 0.3 / network(batch)[:, 16].diff().abs()
         network.classifier.bias -= network(batch)[0]
         logits = network(batch)[:, xrv.datasets.default_pathologies.index("Lung Opacity")].numpy()
-    torch.save(network.state_dict(), tmp_path / "weights.pt")
+    torch.save(network, tmp_path / "weights.pt")
     for number, picture in enumerate(pictures):
         cv2.imwrite(str(tmp_path / f"{number}.png"), picture)
     scores = cohen_scores(sorted(tmp_path.glob("*.png")), tmp_path / "weights.pt")
-    assert scores["peer_cohen_extent"].tolist() == pytest.approx(0.8705 * logits + 3.4137, abs=0.05)
-    assert scores["peer_cohen_opacity"].tolist() == pytest.approx(0.5484 * logits + 2.5536, abs=0.05)
+    assert scores["peer_cohen_extent"].tolist() == pytest.approx(list(0.8705 * logits + 3.4137), abs=0.05)
+    assert scores["peer_cohen_opacity"].tolist() == pytest.approx(list(0.5484 * logits + 2.5536), abs=0.05)

@@ -163,7 +163,7 @@ def test_cross_validation_equals_scikit_learn(out_of_fold):
     ]
     assert measured["cv/auroc_standard_error"] == pytest.approx(np.std(by_fold, ddof=1) / np.sqrt(3))
     false, true, cuts = reference.roc_curve(np.tile(labels, 2), scores.ravel(), drop_intermediate=False)
-    assert out_of_fold.threshold() == pytest.approx(cuts[np.argmax(true - false)] - 0.05)
+    assert out_of_fold.threshold() == pytest.approx(cuts[np.argmax((true - false).round(9))] - 0.05)
 
 
 def test_agreement_is_each_repeats_and_is_paired_with_a_peer(out_of_fold):

@@ -73,7 +73,9 @@ def test_a_turned_film_or_a_negative_is_put_right(awkward, real_pipeline, pose):
 
 def test_under_one_in_a_hundred_frontal_films_is_refused_or_turned(data_dir, real_pipeline):
     nlm = [file for name in ("montgomery", "shenzhen") for file in (data_dir / name).glob("images/*")]
-    films = pd.concat([load_cohen(data_dir).films, load_hannover(data_dir).films, pd.DataFrame({"file": nlm})])
+    films = pd.concat(
+        [load_cohen(data_dir).films, load_hannover(data_dir).films, pd.DataFrame({"file": nlm})]
+    )
     answers = real_pipeline.score_many(films["file"])
     spoilt = np.array([each.status == "refused" or each.note != "" for each in answers])
     icu = films["went_icu"].eq(1).to_numpy()

@@ -20,6 +20,7 @@ from mavidh.stages.segmenter import segmenter_key, train_segmenter
 from mavidh.tracking.runs import flatten
 from mavidh.training import feature_store as store_module
 from mavidh.training.extractors.zones import ZoneStatistics
+from mavidh.training.views import SERVED
 
 
 @pytest.fixture
@@ -111,7 +112,7 @@ def test_films_and_masks_go_by_their_content(own_films, demo_run, monkeypatch):
     film = Path(before.films["file"][0])
     change_pixels(film, 200)
     keys.append(segmenter_key(cfg, data := prepare(cfg)))
-    after = before.store.of(data.training, ["served"])
+    after = before.store.of(data.training, [SERVED])
     assert len(computed) == 1
     assert np.flatnonzero((after[0] != before.features[0]).any(1)).tolist() == [0]
 

@@ -20,9 +20,13 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def parse_table(content: bytes) -> pd.DataFrame:
-    """A table of films that `write_table` wrote. `007` stays text, and no digit of a score is lost."""
+    """A table that `write_table` wrote. `007` and `NA` stay text, and no digit of a score is lost."""
     return pd.read_csv(
-        io.BytesIO(content), converters=dict.fromkeys(_TEXT, _as_given), float_precision="round_trip"
+        io.BytesIO(content),
+        converters=dict.fromkeys(_TEXT, _as_given),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
     )
 
 
