@@ -98,6 +98,20 @@ def test_weights_invalidate_the_features(cfg, tmp_path, monkeypatch):
     assert graphs[0] == graphs[1] and len(set(graphs)) == 3
 
 
+def test_the_users_own_code_invalidates(cfg, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    data, cfg.cache_dir = prepare(cfg), str(tmp_path)
+    cfg.extractor._target_, cfg.segmenter.module.augment._target_ = "my_parts.Zones", "my_parts.jitter"
+    source = (
+        f"from {ZoneStatistics.__module__} import *\nclass Zones(ZoneStatistics): ...\ndef jitter(): ..."
+    )
+    keys = []
+    for edit in ("", "", "# edited"):
+        (tmp_path / "my_parts.py").write_text(source + edit)
+        keys.append((export_extractor(cfg)[0], segmenter_key(cfg, data)))
+    assert keys[0] == keys[1] and not set(keys[1]) & set(keys[2])
+
+
 def test_films_and_masks_go_by_their_content(own_films, demo_run, monkeypatch):
     cfg, original = own_films, OmegaConf.create(demo_run.config())
     data = prepare(cfg)

@@ -13,7 +13,7 @@ from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import finder_files
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, target_digests
 from mavidh.stages.prepare import Data
 from mavidh.stages.screen import finder_folder
 from mavidh.stages.settings import build, preprocessing
@@ -61,7 +61,8 @@ def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
         layout = {"width": width, "names": extractor.names, "by_zone": extractor.by_zone}
         (folder / "layout.json").write_text(json.dumps(layout))
 
-    key = digest(cfg.extractor, extractor.weights_digest(), code_digest("training/extractors/*.py"))
+    code = code_digest("training/extractors/*.py"), *target_digests(cfg.extractor)
+    key = digest(cfg.extractor, extractor.weights_digest(), *code)
     folder = build_once(stage_folder(cfg, "features") / f"extractor-{key}", export)
     return folder / EXTRACTOR, FeatureLayout(**json.loads((folder / "layout.json").read_bytes()))
 

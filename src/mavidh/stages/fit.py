@@ -1,6 +1,5 @@
 """Cross-validate the recipe, fit it on the whole training cohort, and log the bundle in a new run."""
 
-import inspect
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ from mavidh.imaging.preprocess import isolate
 from mavidh.inference.bundle import MANIFEST, sha256
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.bundle import write_bundle
-from mavidh.stages.cache import code_digest, code_tags, digest
+from mavidh.stages.cache import code_digest, code_tags, digest, target_digests
 from mavidh.stages.extract import Extracted, export_extractor, extract
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
@@ -102,10 +101,8 @@ def ensure_bundle(run: Run) -> None:
 
 def recipe_key(cfg: DictConfig, data: Data, extractor: Path) -> str:
     """Of all that a fit depends on, but the weights that the segmenter's training ends with."""
-    preprocessing(cfg)
-    # The classes may be the user's own.
-    sources = [inspect.getsourcefile(type(build(each))) for each in (cfg.findings, cfg.scorer)]
-    code = [code_digest(*_CODE), *(sha256(Path(each)) for each in sources if each)]
+    preprocessing(cfg), build(cfg.findings), build(cfg.scorer)  # refuses a misspelt setting now
+    code = [code_digest(*_CODE), *map(target_digests, (cfg.labels, cfg.findings, cfg.scorer))]
     settings = without(loggable(cfg), *_COVERED_BY_DATA, *_HARMLESS)
     return digest(data.hashes(), settings, extractor.parent.name, code)
 

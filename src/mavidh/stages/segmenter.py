@@ -18,7 +18,7 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
-from mavidh.stages.cache import build_once, code_digest, code_tags, digest, stage_folder
+from mavidh.stages.cache import build_once, code_digest, code_tags, digest, stage_folder, target_digests
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
@@ -56,7 +56,8 @@ class TrainedSegmenter:
 
 
 def segmenter_key(cfg: DictConfig, data: Data) -> str:
-    return digest(data.hashes()["masks"], cfg.segmenter, cfg.trainer, cfg.seed, code_digest(*_CODE))
+    code = code_digest(*_CODE), *target_digests(cfg.segmenter)
+    return digest(data.hashes()["masks"], cfg.segmenter, cfg.trainer, cfg.seed, *code)
 
 
 def segmenter_experiment(cfg: DictConfig) -> str:
