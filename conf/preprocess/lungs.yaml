@@ -2,13 +2,14 @@
 defaults:
   - paper
 
-size: 448 # a 2000 px JPEG can then be decoded at a quarter of its size
+size: 448
 closing: 5
 min_area: 0.005
 max_parts: 2 # bowel gas and burnt-in text can pass for lung
 soft_edges: true
 background: 128
 crop_size: 224
+smoothing: 1
 standardize: true
 equalize: false
 clahe_clip: 0

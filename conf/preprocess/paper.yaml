@@ -8,6 +8,7 @@ mask: true # hide all but the lungs
 background: 0 # under this grey level
 crop: true # to the lungs' box
 crop_size: 512
+smoothing: 0 # a Gaussian's sigma, in pixels; sharp films otherwise alias when the crop shrinks them
 standardize: false # give the lungs a fixed mean and spread
 equalize: true # their histogram
 clahe_clip: 3.0 # 0 for no CLAHE

@@ -97,7 +97,7 @@ def test_a_workers_error_on_a_running_cluster_is_one_line(project, films, tmp_pa
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # or `ray start` asks which cloud this is
     port = free_port()
     start = f"ray start --head --port {port} --num-cpus 1 --include-dashboard false --disable-usage-stats"
-    cluster = ["sh", "-c", f'{start} >/dev/null 2>&1 && exec "$@"', "sh"]
+    cluster = ["sh", "-c", f'(ray get-auth-token --generate && {start}) >/dev/null 2>&1 && exec "$@"', "sh"]
     arguments = [*films, "--masks", tmp_path / "masks", "--output", tmp_path / "scores.csv"]
     on_loopback = {"RAY_ADDRESS": f"127.0.0.1:{port}", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with on_ray(*arguments, before=cluster, HOME=str(tmp_path), **on_loopback) as process:

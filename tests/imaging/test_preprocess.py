@@ -75,6 +75,7 @@ def test_nothing_outside_the_lungs_reaches_the_extractor(seed, steps):
     [
         {"closing": 0}, {"soft_edges": True}, {"mask": False}, {"crop": False}, {"background": 128},
         {"standardize": True, "equalize": False}, {"equalize": False}, {"clahe_clip": 0}, {"clahe_grid": 8},
+        {"smoothing": 1},
     ],
 )  # fmt: skip
 def test_each_step_can_be_switched(change):

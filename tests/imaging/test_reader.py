@@ -98,13 +98,13 @@ def test_transparent_parts_are_black():
 
 
 @pytest.mark.parametrize("shape", [(1200, 1000), (1203, 1001)])
-def test_a_large_jpeg_decoded_small_matches_its_full_decoding(shape):
+def test_a_large_jpeg_gives_exactly_what_its_pixels_do(shape):
     content = forms.raster(
         cv2.resize(PICTURE, shape[::-1], interpolation=cv2.INTER_CUBIC), "JPEG", quality=90
     )
     full = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert read_film(content, size=SIZE).shape == shape
-    assert 0 < difference(content, full).mean() < 1
+    assert not difference(content, full).any()
 
 
 @pytest.mark.parametrize("value", [65535, -30000, 1e30, np.nan, np.inf, -np.inf])

@@ -102,9 +102,7 @@ def test_the_users_own_code_invalidates(cfg, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     data, cfg.cache_dir = prepare(cfg), str(tmp_path)
     cfg.extractor._target_, cfg.segmenter.module.augment._target_ = "my_parts.Zones", "my_parts.jitter"
-    source = (
-        f"from {ZoneStatistics.__module__} import *\nclass Zones(ZoneStatistics): ...\ndef jitter(): ..."
-    )
+    source = f"from {ZoneStatistics.__module__} import *\nclass Zones(ZoneStatistics): ...\ndef jitter(): ..."
     keys = []
     for edit in ("", "", "# edited"):
         (tmp_path / "my_parts.py").write_text(source + edit)

@@ -1,5 +1,6 @@
 """Real DVC, in a repository of its own: `dvc exp` writes git refs."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -9,8 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from harness import CHECKOUT, SMALL_DEMO, cli, environment
-from omegaconf import OmegaConf
+from harness import cli, copy_checkout, environment
 
 from mavidh.inference.bundle import sha256
 from mavidh.tracking.store import client
@@ -44,26 +44,17 @@ def runs(experiment="mavidh-demo"):
 
 def locked_hashes():
     stages = yaml.safe_load(Path("dvc.lock").read_text())["stages"].values()
-    return {f"dvc.{Path(out['path']).stem}": out["md5"] for stage in stages for out in stage["outs"]}
+    outs = {Path(out["path"]).name: out["md5"] for stage in stages for out in stage["outs"]}
+    return {f"dvc.{name.removesuffix('.yaml')}": md5 for name, md5 in outs.items()}
 
 
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory, trained_project):
     """A fresh checkout, set to the small demo, after `dvc repro`, a commit and `dvc push`."""
     folder = tmp_path_factory.mktemp("dvc") / "origin"
-    for name in ("src", "conf"):
-        shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    copy_checkout(folder)
     shutil.copytree(trained_project / "outputs", folder / "outputs")  # spares the training
-    (folder / ".dvc").mkdir()
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
-        shutil.copy(CHECKOUT / name, folder / name)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        small = OmegaConf.from_dotlist([each for each in SMALL_DEMO if not each.startswith("experiment=")])
-        demo = Path("conf/experiment/demo.yaml")
-        demo.write_text(
-            "# @package _global_\n" + OmegaConf.to_yaml(OmegaConf.merge(OmegaConf.load(demo), small))
-        )
+    with contextlib.chdir(folder):
         sh("git", "init", "-q")
         sh("dvc", "remote", "add", "--default", "shared", str(folder.with_name("remote")))
         commit()
@@ -139,5 +130,5 @@ def test_another_clone_uses_what_it_pulled(origin, tmp_path, monkeypatch):
     graph = "pipeline/model/bundle/segmenter.onnx"
     assert sha256(Path(graph)) == sha256(origin / graph)
     (segmenter,) = runs("mavidh-demo-segmenter")
-    assert len(client().get_metric_history(segmenter.info.run_id, "segmenter/train_loss")) == 1  # no epochs
+    assert not client().get_metric_history(segmenter.info.run_id, "segmenter/train_loss")  # no epochs
     assert runs()[0].data.tags["mavidh.segmenter_run"] == segmenter.info.run_id

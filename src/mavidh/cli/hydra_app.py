@@ -1,5 +1,6 @@
 """Running a function under Hydra, with its errors as plain messages."""
 
+import logging
 import os
 import re
 import sys
@@ -73,6 +74,8 @@ def _for_hydra(arguments: list[str], command: str) -> list[str]:
     parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
     if unknown:
         raise MavidhError(f"unrecognized arguments: {' '.join(unknown)} (see `mavidh {command} --help`)")
+    if parsed.info:  # Hydra prints it through its log
+        logging.disable(logging.NOTSET)
     flags = [each for each in arguments if each not in parsed.overrides]
     return [*map(_quote_path, parsed.overrides), f"++hydra.sweeper.command={command}", *flags]
 

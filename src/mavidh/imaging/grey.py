@@ -51,6 +51,9 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 def squash(grey: np.ndarray, size: int) -> np.ndarray:
     """Average over areas to shrink. Enlarging is linear, because areas would enlarge into blocks."""
     height, width = grey.shape
+    while min(height, width) >= 4 * size and height % 2 == width % 2 == 0:  # exact halves are much faster
+        height, width = height // 2, width // 2
+        grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
     shrunk = cv2.resize(grey, (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
     return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_LINEAR)
 

@@ -23,6 +23,7 @@ class Preprocessing:
     background: float
     crop: bool
     crop_size: int
+    smoothing: float
     standardize: bool
     equalize: bool
     clahe_clip: float
@@ -83,6 +84,8 @@ def isolate(
         pixels = steps["masked"] = pixels * (visible > 0)
     weights = _cut(visible, box, settings.crop_size)
     shown = weights if settings.mask else np.ones_like(weights)
+    if settings.smoothing:
+        pixels = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), settings.smoothing)
     pixels = _cut(pixels, box, settings.crop_size)
 
     def on_background(picture: np.ndarray) -> np.ndarray:
@@ -119,6 +122,7 @@ def _standardize(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _equalize(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    pixels = pixels.round().astype(np.uint8)
     counts = np.bincount(pixels.ravel(), weights.ravel(), minlength=256)
     levels = (counts.cumsum() - counts / 2) * 255 / counts.sum()
     return levels.astype(np.float32)[pixels]

@@ -28,23 +28,20 @@ ORIENTATIONS = {
 }
 
 
-def decode_raster(content: bytes, *, min_side: int) -> tuple[np.ndarray, tuple[int, int]]:
-    """Return the pixels and the picture's own shape. A JPEG may come back as small as `min_side`."""
+def decode_raster(content: bytes) -> np.ndarray:
+    """A JPEG is decoded whole: at reduced scale it would score up to 0.015 apart from its own pixels."""
     with _open(content) as image:
-        height, width = image.height, image.width
-        check_shape(height, width)
+        check_shape(image.height, image.width)
         check_single_frame(_count_pages(image))
         if image.format == "TIFF":
-            return _decode_tiff(image, content), (height, width)
+            return _decode_tiff(image, content)
         if image.format == "PNG" and content[PNG_BIT_DEPTH_OFFSET] == 16:
             pixels = _decode_deep(image, content)
         else:
-            pixels = _to_array(_reduce(image, min_side))
+            pixels = _to_array(image)
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     swap, row_step, column_step = ORIENTATIONS.get(orientation, (False, 1, 1))
-    if swap:
-        pixels, height, width = pixels.swapaxes(0, 1), width, height
-    return pixels[::row_step, ::column_step], (height, width)
+    return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
 
 
 def _open(content: bytes) -> Image.Image:
@@ -58,15 +55,6 @@ def _open(content: bytes) -> Image.Image:
         raise Refusal(
             "the file is not an image in a known format (PNG, JPEG, TIFF, BMP, WebP, DICOM or NIfTI)"
         ) from None
-
-
-def _reduce(image: Image.Image, min_side: int) -> Image.Image:
-    """Have a JPEG decoded at a half, a quarter or an eighth of its size. Other formats stay as they are."""
-    draft = image.draft(None, (min_side, min_side))
-    if draft is None:
-        return image
-    # Where a side does not divide, the last pixel overhangs the picture and would shift all the others.
-    return image.resize(image.size, Image.Resampling.BICUBIC, box=draft[1])
 
 
 def _count_pages(image: Image.Image) -> int:

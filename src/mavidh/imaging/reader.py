@@ -22,8 +22,6 @@ from mavidh.imaging.limits import MAX_FILE_BYTES, check_file_size, check_shape
 from mavidh.imaging.plausibility import check_plausible
 from mavidh.imaging.raster import decode_raster
 
-# A JPEG is decoded at reduced scale, but no nearer to the wanted size than this: twice resampled is blurred.
-JPEG_OVERSAMPLING = 1.5
 GZIP_SIGNATURE = b"\x1f\x8b"
 # A DICOM file without its preamble opens with a tag of group 2 or 8.
 DICOM_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
@@ -41,16 +39,14 @@ def read_film(source: str | Path | bytes | np.ndarray, *, size: int = 512) -> Fi
     """Read a path, a file's content or an array (grey, RGB or RGBA). Raises `Refusal` with the cause."""
     if isinstance(source, np.ndarray):
         pixels = _as_picture(source)
-        shape = pixels.shape[:2]
     else:
-        content = source if isinstance(source, bytes) else _read_file(Path(source))
-        pixels, shape = _decode(content, min_side=round(JPEG_OVERSAMPLING * max(size, SURVEY_SIDE)))
+        pixels = _decode(source if isinstance(source, bytes) else _read_file(Path(source)))
     pixels = drop_alpha(to_finite(pixels))
     grey = to_grey(pixels)
     square = squash(grey, size)
     black, white = find_black_and_white(squash(square if size >= SURVEY_SIDE else grey, SURVEY_SIDE))
     check_plausible(pixels, black, white)
-    return Film(stretch(square, black, white), (shape[0], shape[1]))
+    return Film(stretch(square, black, white), (grey.shape[0], grey.shape[1]))
 
 
 def _read_file(path: Path) -> bytes:
@@ -80,7 +76,7 @@ def _as_picture(array: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _decode(content: bytes, *, min_side: int) -> tuple[np.ndarray, tuple[int, ...]]:
+def _decode(content: bytes) -> np.ndarray:
     if not content:
         raise Refusal("the file is empty")
     check_file_size(len(content))
@@ -95,18 +91,16 @@ def _decode(content: bytes, *, min_side: int) -> tuple[np.ndarray, tuple[int, ..
             from mavidh.imaging.dicom import decode_dicom
 
             kind = "DICOM"
-            pixels = _as_picture(decode_dicom(content))
-        elif content[344:348] == b"n+1\0" or content[4:8] == b"n+2\0":
+            return _as_picture(decode_dicom(content))
+        if content[344:348] == b"n+1\0" or content[4:8] == b"n+2\0":
             from mavidh.imaging.nifti import decode_nifti
 
             kind = "NIfTI"
-            pixels = _as_picture(decode_nifti(content, version=2 if content[4:8] == b"n+2\0" else 1))
-        else:
-            kind = "image"
-            return decode_raster(content, min_side=min_side)
+            return _as_picture(decode_nifti(content, version=2 if content[4:8] == b"n+2\0" else 1))
+        kind = "image"
+        return decode_raster(content)
     except (Refusal, ImportError):
         raise
     except Exception:
         # Decoders raise every kind of exception, and their messages may quote the file.
         raise Refusal(f"the {kind} file is damaged or cut short") from None
-    return pixels, pixels.shape[:2]

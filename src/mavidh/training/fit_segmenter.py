@@ -116,14 +116,22 @@ class _Batches(LightningDataModule):
         super().__init__()
         self._train, self._validation = train, validation
         self._size, self._seed, self._workers = size, seed, workers
+        self._first_epoch = 0
+
+    def state_dict(self) -> dict[str, Any]:
+        assert self.trainer
+        return {"next_epoch": self.trainer.current_epoch + 1}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._first_epoch = state_dict["next_epoch"]
 
     def train_dataloader(self) -> DataLoader:
         assert self.trainer
         order = DistributedSampler[int](
             self._train, self.trainer.world_size, self.trainer.global_rank, seed=self._seed * 100_000
         )
-        # Workers fetch a resumed run's first batches before Lightning has set the epoch.
-        order.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+        # Workers fetch a resumed run's first batches before Lightning has restored the epoch.
+        order.set_epoch(self._first_epoch)
         return DataLoader(
             self._train,
             self._size,
