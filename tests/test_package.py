@@ -167,7 +167,7 @@ def test_an_install_runs_the_demo_with_an_option_of_the_users_own(
     demo = venv.run("mavidh", "demo", *recipe, cwd=empty)
     assert "now the champion" in demo.stdout and "severe.png" in demo.stdout and not demo.stderr
     assert any("0.4321" in config.read_text() for config in empty.glob("mlruns/**/config.json"))
-    assert "hydra_plugins.mavidh" in venv.run("mavidh", "fit", "--info", "plugins", cwd=empty).stdout
+    assert "MavidhSweeper" in venv.run("mavidh", "fit", "--info", "plugins", cwd=empty).stdout
 
 
 @pytest.fixture(scope="module")

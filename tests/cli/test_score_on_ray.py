@@ -102,6 +102,6 @@ def test_a_workers_error_on_a_running_cluster_is_one_line(project, films, tmp_pa
     on_loopback = {"RAY_ADDRESS": f"127.0.0.1:{port}", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with on_ray(*arguments, before=cluster, HOME=str(tmp_path), **on_loopback) as process:
         process.wait(timeout=600)
-        (line,) = os.read(process.stderr.fileno(), 10_000).decode().splitlines()
-    assert process.returncode == 2 and "Is a directory" in line
+        lines = os.read(process.stderr.fileno(), 10_000).decode().splitlines()
+    assert process.returncode == 2 and len(lines) == 1 and "Is a directory" in lines[0], "\n".join(lines)
     assert (tmp_path / "scores.csv").read_text().count(",ok,") == 2

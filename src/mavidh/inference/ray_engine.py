@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -68,13 +69,14 @@ def score_on_ray(job: Job, files: Sequence[Path]) -> Iterator[Answer]:
         context.enable_progress_bars = context.print_on_execution_start = False
         rows = [{"file": os.fsencode(file.absolute())} for file in files]  # a name need not be UTF-8
         dataset = ray.data.from_items(rows, override_num_blocks=-(-len(rows) // FILES_A_TASK))
-        scored = dataset.map(
-            Worker,
-            fn_constructor_args=[ray.put(job)],
-            compute=ray.data.ActorPoolStrategy(initial_size=_workers(dataset.num_blocks())),
-            num_cpus=1,
-            max_task_retries=RETRIES,
-        )
+        with warnings.catch_warnings(action="ignore"):  # Ray deprecates the only way to limit retries
+            scored = dataset.map(
+                Worker,
+                fn_constructor_args=[ray.put(job)],
+                compute=ray.data.ActorPoolStrategy(initial_size=_workers(dataset.num_blocks())),
+                num_cpus=1,
+                max_task_retries=RETRIES,
+            )
         for batch in scored.iter_batches(batch_size=None, batch_format="pyarrow"):
             for outcome in map(pickle.loads, batch["outcome"].to_pylist()):
                 if isinstance(outcome, Exception):
