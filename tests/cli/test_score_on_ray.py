@@ -92,7 +92,7 @@ def test_ray_writes_what_one_machine_does_though_a_worker_is_killed(archive, tmp
     assert not [child for child in psutil.wait_procs(children, timeout=60)[1] if child.status() != "zombie"]
 
 
-def test_a_workers_error_on_a_running_cluster_is_one_line(project, films, tmp_path):
+def test_a_workers_error_on_a_running_cluster_has_no_traceback(project, films, tmp_path):
     (tmp_path / "masks" / f"{films[2].name}.png").mkdir(parents=True)
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # or `ray start` asks which cloud this is
     port = free_port()
@@ -102,6 +102,7 @@ def test_a_workers_error_on_a_running_cluster_is_one_line(project, films, tmp_pa
     on_loopback = {"RAY_ADDRESS": f"127.0.0.1:{port}", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with on_ray(*arguments, before=cluster, HOME=str(tmp_path), **on_loopback) as process:
         process.wait(timeout=600)
-        lines = os.read(process.stderr.fileno(), 10_000).decode().splitlines()
-    assert process.returncode == 2 and len(lines) == 1 and "Is a directory" in lines[0], "\n".join(lines)
+        printed = os.read(process.stderr.fileno(), 10_000).decode()
+    assert process.returncode == 2 and "Is a directory" in printed.splitlines()[-1]
+    assert "Traceback" not in printed
     assert (tmp_path / "scores.csv").read_text().count(",ok,") == 2

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import mavidh
 from mavidh.cli.main import Parser
@@ -37,7 +38,7 @@ def main(command: str, arguments: list[str]) -> int:
     with model_folder(options.model) as folder:
         pipeline, reference = open_folder(folder), Reference.read(bundle_in(folder))
 
-    def measure(file: Path) -> dict[str, float] | str:
+    def measure(file: Path) -> dict[str, Any] | str:
         try:
             lungs = pipeline.finder.find(file)
         except Refusal as refusal:

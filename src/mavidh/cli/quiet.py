@@ -12,6 +12,5 @@ def quieten_libraries() -> None:
     if os.environ.get("MAVIDH_VERBOSE"):
         return
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")

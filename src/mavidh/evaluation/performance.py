@@ -48,7 +48,7 @@ def performance(films: pd.DataFrame, threshold: float, resamples: int) -> Perfor
 
 def _counts(films: pd.DataFrame) -> dict[str, float]:
     refused = films["score"].isna()
-    counts = {}
+    counts: dict[str, float] = {}
     parts = {"": films, "_positive": films[films["label"] == 1], "_negative": films[films["label"] == 0]}
     for suffix, part in parts.items():
         counts[f"films{suffix}"], counts[f"patients{suffix}"] = len(part), part["patient"].nunique()

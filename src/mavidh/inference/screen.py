@@ -33,10 +33,9 @@ class Pose(NamedTuple):
 
     @property
     def note(self) -> str:
-        turned = self.turns and f"the film was not upright, and was {_TURNS[self.turns]}"
-        return "; ".join(
-            filter(None, [self.negative and "the film was a negative, and was inverted", turned])
-        )
+        inverted = ["the film was a negative, and was inverted"] * self.negative
+        turned = [f"the film was not upright, and was {_TURNS[self.turns]}"] * bool(self.turns)
+        return "; ".join(inverted + turned)
 
 
 POSES = [Pose(turns, negative) for negative in (False, True) for turns in range(4)]

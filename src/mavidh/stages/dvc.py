@@ -32,7 +32,7 @@ def run_stage(name: str) -> str:
         raise MavidhError("There is no dvc.yaml here: `mavidh stage` runs at the top of a checkout.")
     if name == "prepare" and "DVC_EXP_NAME" not in os.environ:  # `dvc exp run` has composed it, with its -S
         _compose(workspace)
-    cfg = OmegaConf.load(workspace / "params.yaml")
+    cfg = DictConfig(OmegaConf.load(workspace / "params.yaml"))
     if "analysis" in cfg:
         raise MavidhError("This experiment has no stages: start it with `mavidh run`.")
     (out := workspace / "pipeline").mkdir(exist_ok=True)

@@ -34,7 +34,7 @@ def quantise_bundle(
         ].mean()
 
     float_dice, float_scores = dice(bundle), fitted.score(extracted.store.of(films, [SERVED])[0])
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name, examples in _examples(bundle, extracted, films).items():
         with TemporaryDirectory() as scratch:
             trial = Path(shutil.copytree(bundle, scratch, dirs_exist_ok=True))

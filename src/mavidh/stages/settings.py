@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hydra.conf import HydraConf
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf, open_dict
@@ -33,7 +34,7 @@ def without(settings: Any, *left_out: str) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in left_out}
 
 
-def note_choices(cfg: DictConfig, hydra: DictConfig) -> None:
+def note_choices(cfg: DictConfig, hydra: HydraConf) -> None:
     """Keep each group's option in the config, as `chosen`, so that runs show `scorer=tree`."""
     choices = hydra.runtime.choices.items()
     with open_dict(cfg):

@@ -29,7 +29,7 @@ print(json.dumps(answers["score"].tolist()[: len(images)]))
 
 def load_alone(folder: Path, recorded: Mapping[Path, float]) -> str:
     """Loads the model as `mlflow models serve` would, and scores these files. Says what it repeated."""
-    command = [sys.executable, "-B", "-P", "-c", _STAND_ALONE, folder, *recorded]
+    command = [sys.executable, "-B", "-P", "-c", _STAND_ALONE, *map(str, [folder, *recorded])]
     process = subprocess.run(command, capture_output=True, text=True)
     if process.returncode:
         last_line = process.stderr.strip().rpartition("\n")[2]

@@ -146,7 +146,7 @@ def scene(rng: Generator, film: Picture) -> Picture:
 def noise(rng: Generator, film: Picture) -> Picture:
     """From smooth to fine, and at times around the bright column that a spine would make."""
     slope = rng.uniform(-0.3, 1.5)
-    pixels = sum(_clouds(rng, len(film), cells) / cells**slope for cells in (3, 6, 12, 24, 48))
+    pixels = np.sum([_clouds(rng, len(film), cells) / cells**slope for cells in (3, 6, 12, 24, 48)], axis=0)
     pixels = cv2.normalize(pixels, None, 0, 1, cv2.NORM_MINMAX)
     return pixels + rng.choice([0, 0.7]) * _Canvas(rng, film, 0).oval(
         0.5, 0.6, rng.uniform(0.05, 0.3), 1, soft=1
@@ -158,7 +158,7 @@ def page(rng: Generator, film: Picture) -> Picture:
     side, pitch = len(film), rng.integers(4, 20)
     ink = np.zeros((side, side), np.uint8)
     for line in range(0, side, pitch):
-        _write(rng, ink, (0, line), height=pitch * 0.7, letters=rng.integers(60))
+        _write(rng, ink, (0, line), height=pitch * 0.7, letters=int(rng.integers(60)))
     pixels = np.where(rng.random() < 0.7, 255 - ink, ink) / np.float32(255)
     for _ in range(rng.integers(8)):
         _annotate(rng, pixels)
@@ -192,7 +192,9 @@ class _Canvas:
 def _reframe(rng: Generator, picture: Picture) -> Picture:
     side = len(picture)
     zoom = rng.uniform(0.55, 0.85) if rng.random() < 0.25 else rng.uniform(0.85, 1.2)
-    move = cv2.getRotationMatrix2D((side / 2, side / 2), np.clip(rng.laplace(0, 5), -25, 25), zoom)
+    move: np.ndarray = cv2.getRotationMatrix2D(
+        (side / 2, side / 2), np.clip(rng.laplace(0, 5), -25, 25), zoom
+    )
     stretch = rng.uniform(0.87, 1.15)
     move[0] = move[0] * stretch + (0, 0, side / 2 * (1 - stretch))
     move[:, 2] += rng.uniform(-1, 1, 2) * side * (0.06 + max(1 - zoom, 0) * 0.35)
@@ -209,7 +211,7 @@ def _annotate(rng: Generator, picture: Picture) -> None:
     if rng.random() < 0.5:
         cv2.line(ink, start, end, 255, 1, cv2.LINE_AA)
     else:
-        _write(rng, ink, start, height=side * rng.uniform(0.03, 0.07), letters=rng.integers(1, 9))
+        _write(rng, ink, start, height=side * rng.uniform(0.03, 0.07), letters=int(rng.integers(1, 9)))
     picture += ink * np.float32(rng.uniform(0.3, 1) / 255) * (float(rng.random() < 0.75) - picture)
 
 

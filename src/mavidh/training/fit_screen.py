@@ -46,7 +46,7 @@ def fit_screen(
     """`films` are upright chests of `DRAWN_AT` pixels, in 8 bits."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    network = ScreenNetwork(channels).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = ScreenNetwork(channels).to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, total_steps=steps, pct_start=0.15)
     truth = (torch.arange(3 * _SHARE) < _SHARE).float()

@@ -28,7 +28,7 @@ def quantise_linear_layers(model: onnx.ModelProto, examples: Examples) -> None:
     stored = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
     layers = {node.name: node.input[0] for node in linear_layers(graph)}
     loudness = _loudness(model, sorted(set(layers.values())), examples)
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
     for node in graph.node:
         if node.name in layers:
             constants = _constants(stored[node.input[1]], loudness[node.input[0]])

@@ -25,11 +25,13 @@ def rank(trials: list[FrozenTrial], space: Space, objective: str, standard_error
     """The best of many noisy figures is partly luck, so an earlier-written point close to it may win."""
     sign, error = 1 if lower_is_better(objective) else -1, standard_error_of(objective)
     finished = [each for each in trials if each.state == TrialState.COMPLETE]
-    best = min(finished, key=lambda each: (sign * each.value, space.order(each.params)), default=None)
+    best = min(finished, key=lambda each: (sign * each.values[0], space.order(each.params)), default=None)
     margin = result(best).get(error, 0) if best else 0
 
     def within(trial: FrozenTrial, errors: float) -> bool:
-        return trial.state == TrialState.COMPLETE and abs(trial.value - best.value) <= errors * margin  # type: ignore[union-attr, operator]
+        if best is None or trial.state != TrialState.COMPLETE:
+            return False
+        return abs(trial.values[0] - best.values[0]) <= errors * margin
 
     close = [each for each in finished if within(each, standard_errors)]
     winner = min(close, key=lambda each: space.order(each.params), default=None)

@@ -17,6 +17,7 @@ from filelock import FileLock
 from optuna.samplers import BaseSampler, PartialFixedSampler, RandomSampler, TPESampler
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -53,7 +54,7 @@ class Study:
             trial = next((each for each in free if only in (None, each.number)), None)
             if trial is None and only is None and len(self.trials()) < self.size:
                 trial = self._draw()
-            lock = trial and FileLock(self._lock(trial)).acquire()
+            lock = FileLock(self._lock(trial)).acquire() if trial else None
         if lock is None:
             yield None
         else:
@@ -114,7 +115,7 @@ class Study:
 @cache
 def _open(url: str | None, folder: Path, minimize: bool) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    direction = "minimize" if minimize else "maximize"
+    direction = StudyDirection.MINIMIZE if minimize else StudyDirection.MAXIMIZE
     with FileLock(folder / "open.lock"):
         return optuna.create_study(
             storage=_storage(url, folder), study_name=folder.name, direction=direction, load_if_exists=True
