@@ -22,7 +22,7 @@ TOOLS = ("docker-compose", "weed", "initdb", "postgres", "psql", "pg_dump", "pg_
 # S3 clients look for no keys but those that they are given.
 NO_OTHER_KEYS = {
     "AWS_EC2_METADATA_DISABLED": "true",
-    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_CONFIG_FILE": f"{os.devnull}/none",  # DVC fails on /dev/null itself
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
 }
 
