@@ -2,10 +2,10 @@
 network: # learns an upright frontal chest from the training films, with no labels
   size: 64
   channels: [16, 32, 32, 48, 64] # each new width halves the picture
-  steps: 1200
+  steps: 2000
   max_films: 2000
 limits: # stored in the bundle
-  min_chest: 1.0 # log-odds of a chest that the best of the eight poses must reach
+  min_chest: 0.0 # log-odds of a chest that the best of the eight poses must reach
   sure_chest: 4.0 # from here up, the film is taken as it lies and no other pose is tried
   min_area: 0.04 # of the mask, as a share of the film
   max_area: 0.85

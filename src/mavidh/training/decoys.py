@@ -23,11 +23,14 @@ def vary(rng: Generator, picture: Picture) -> Picture:
     if rng.random() < 0.4:  # whitened lungs must never look like a reason to refuse
         clouds = np.clip(rng.uniform(0.2, 0.7) + 0.3 * _clouds(rng, side, rng.integers(2, 6)), 0, 0.85)
         picture = picture + np.maximum(rng.uniform(0.6, 1) - picture, 0) * clouds
+    if rng.random() < 0.15:  # nor one side that has turned white
+        half = np.clip((np.linspace(0, 1, side, dtype=np.float32) - 0.45) * 10, 0, 1)[:: rng.choice([1, -1])]
+        picture = picture + np.maximum(np.percentile(picture, 75) - picture, 0) * half * rng.uniform(0.6, 0.9)
     if rng.random() < 0.4:  # bedside systems flatten the large contrasts and sharpen the small
         picture = picture - rng.uniform(0.2, 0.85) * (_blur(picture, rng.uniform(0.03, 0.2)) - 0.5)
     picture = _reframe(rng, picture)
-    if rng.random() < 0.3:
-        for _ in range(rng.integers(1, 5)):
+    if rng.random() < 0.4:
+        for _ in range(rng.integers(1, 9)):
             _annotate(rng, picture)
     if rng.random() < 0.2:
         picture = _blur(picture, rng.uniform(0.003, 0.012))
@@ -204,12 +207,12 @@ def _reframe(rng: Generator, picture: Picture) -> Picture:
 
 
 def _annotate(rng: Generator, picture: Picture) -> None:
-    """A cable, an arrow or a label."""
+    """A cable or a label."""
     side = len(picture)
     ink = np.zeros((side, side), np.uint8)
-    start, end = rng.integers(0, side, (2, 2)).tolist()
-    if rng.random() < 0.5:
-        cv2.line(ink, start, end, 255, 1, cv2.LINE_AA)
+    start, radii = rng.integers(0, side, (2, 2)).tolist()
+    if rng.random() < 0.7:
+        cv2.ellipse(ink, start, radii, rng.uniform(0, 360), 0, rng.uniform(90, 360), 255, 1, cv2.LINE_AA)
     else:
         _write(rng, ink, start, height=side * rng.uniform(0.03, 0.07), letters=int(rng.integers(1, 9)))
     picture += ink * np.float32(rng.uniform(0.3, 1) / 255) * (float(rng.random() < 0.75) - picture)
