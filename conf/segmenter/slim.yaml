@@ -21,4 +21,5 @@ module:
     shift: 0.08
     gamma: 0.4
     haze: 0.25
+    noise: 0.02
     mirror: true

@@ -17,7 +17,7 @@ from omegaconf import DictConfig
 from mavidh.cli.quiet import quieten_libraries
 from mavidh.cli.signals import exit_on_signals
 from mavidh.errors import MavidhError
-from mavidh.inference.graph import cores
+from mavidh.inference.threads import cores
 from mavidh.stages.sweep.driver import drive, driver_lock, open_sweep
 from mavidh.stages.sweep.leaderboard import STATES, result
 from mavidh.stages.sweep.plan import Plan

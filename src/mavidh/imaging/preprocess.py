@@ -45,7 +45,12 @@ def resize(pixels: np.ndarray, size: int) -> np.ndarray:
 
 
 def segmenter_input(pixels: np.ndarray, size: int) -> np.ndarray:
-    return cv2.equalizeHist(resize(pixels, size))
+    """Equalised, from 0 to 255. It is never rounded: equalising would magnify that, and masks waver."""
+    grey = resize(pixels.astype(np.float32), size)
+    below = grey.astype(np.intp)
+    above = grey - below.astype(np.float32)  # the share of a pixel that counts to the next level
+    levels = _equal_levels(np.bincount(np.append(below, below + 1), np.append(1 - above, above), 257))
+    return levels[below] * (1 - above) + levels[below + 1] * above
 
 
 def clean_lungs(probability: np.ndarray, settings: Preprocessing) -> np.ndarray:
@@ -123,6 +128,8 @@ def _standardize(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _equalize(pixels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     pixels = pixels.round().astype(np.uint8)
-    counts = np.bincount(pixels.ravel(), weights.ravel(), minlength=256)
-    levels = (counts.cumsum() - counts / 2) * 255 / counts.sum()
-    return levels.astype(np.float32)[pixels]
+    return _equal_levels(np.bincount(pixels.ravel(), weights.ravel(), 256))[pixels]
+
+
+def _equal_levels(counts: np.ndarray) -> np.ndarray:
+    return ((counts.cumsum() - counts / 2) * 255 / counts.sum()).astype(np.float32)

@@ -14,8 +14,8 @@ from typing import Any
 from unittest.mock import patch
 
 from mavidh.errors import MavidhError
-from mavidh.inference.graph import cores
 from mavidh.inference.pipeline import Answer, Pipeline
+from mavidh.inference.threads import cores
 
 # Ray reads these when it is imported. Without the second, a Ray started here listens on every interface.
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

@@ -1,23 +1,46 @@
 """Work on many films at once, in bounded memory."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import get_ident
 from typing import TypeVar
 
-from mavidh.inference.graph import cores
+import cv2
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MAX_WORKERS = 16  # each may hold a decoded film of 100 megapixels
+_busy: set[int] = set()  # threads at work on an item, of all calls: a server makes one for each request
+
+
+def cores() -> int:
+    """The cores that this process may use. Launchers of parallel jobs lower it by `OMP_NUM_THREADS`."""
+    return int(os.environ.get("OMP_NUM_THREADS") or cv2.getNumberOfCPUs())
+
+
+def crowded() -> bool:
+    """Whether enough films are in hand to keep the cores busy with one each."""
+    return len(_busy) > 1 and 2 * len(_busy) > min(cores(), _MAX_WORKERS)
+
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, a few items ahead, so that decoding one film overlaps the networks' work on another."""
-    workers = min(cores(), 8)
+
+    def counted(item: Item) -> Result:
+        _busy.add(get_ident())
+        try:
+            return work(item)
+        finally:
+            _busy.discard(get_ident())
+
+    workers = min(cores(), _MAX_WORKERS)
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append(pool.submit(counted, item))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:

@@ -16,6 +16,7 @@ class Augmentation:
     shift: float = 0.07
     gamma: float = 0.4
     haze: float = 0.5
+    noise: float = 0.0
     mirror: bool = False
 
     def __call__(self, films: Tensor, masks: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -36,10 +37,12 @@ class Augmentation:
         return functional.grid_sample(layers, grid, align_corners=False)
 
     def _shade(self, films: Tensor, masks: Tensor) -> Tensor:
-        gamma, strength = torch.rand(2, len(films), 1, 1, 1, device=films.device) * 2 - 1
+        gamma, strength, grain = torch.rand(3, len(films), 1, 1, 1, device=films.device) * 2 - 1
         # Mask sets hold few very sick lungs, so half the films get clouds that whiten theirs.
         clouds = torch.rand(len(films), 1, 6, 6, device=films.device)
         clouds = clouds * functional.adaptive_avg_pool2d(masks, 6)
         clouds = functional.interpolate(clouds, films.shape[-2:], mode="bilinear")
         films = films + (1 - films) * (2 * self.haze * strength.relu() * clouds).clamp(max=1)
+        # Without grain, the network would let a file's rounding errors move its masks.
+        films = films + self.noise * grain.relu() * torch.randn_like(films)
         return films.clamp(1e-4, 1) ** (gamma * self.gamma).exp()

@@ -99,7 +99,7 @@ def _tensors(films: pd.DataFrame, size: int) -> TensorDataset:
     """Each file is decoded once. At 8 bits, ten thousand films of 256 px take 1.3 GB."""
     layers = np.empty((2, len(films), 1, size, size), np.uint8)
     for row, (pixels, mask) in enumerate(map_ahead(_read, films.itertuples())):
-        layers[:, row, 0] = segmenter_input(pixels, size), resize(mask * np.uint8(255), size)
+        layers[:, row, 0] = segmenter_input(pixels, size).round(), resize(mask * np.uint8(255), size)
     return TensorDataset(*torch.from_numpy(layers))
 
 
