@@ -1,9 +1,12 @@
 """Prints a Markdown table. Run it on an idle machine, in a project that has a real model."""
 
 import argparse
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks import commands, inputs, scoring, serving, training
+
+FILMS_A_ROUND = 32  # enough to keep eight clients busy
 
 
 def main() -> None:
@@ -39,7 +42,7 @@ def main() -> None:
         folder = options.films or options.data_dir / "full-size"
         if not (found := sorted(folder.glob("*.jp*g"))):
             parser.error(f"{folder} has no JPEGs: give --films")
-        return found
+        return list(islice(cycle(found), FILMS_A_ROUND))
 
     print(
         "| work | ours: median (range), peak memory | baseline | baseline / ours |\n| --- | --- | --- | --- |"

@@ -53,10 +53,12 @@ def eager(model: str, files: list[Path]) -> Callable:
     from omegaconf import OmegaConf
 
     from benchmarks.plain import as_batch, load_grey
+    from mavidh.cli.quiet import quieten_libraries
     from mavidh.imaging.preprocess import clean_lungs, isolate, lung_box, resize, segmenter_input
     from mavidh.stages.settings import build
     from mavidh.tracking.runs import Run
 
+    quieten_libraries()
     manifest = mavidh.load(model).manifest
     cfg, settings = OmegaConf.create(Run(manifest.lineage["run"]).config()), manifest.preprocessing
     segmenter, extractor = build(cfg.segmenter.module.network).eval(), build(cfg.extractor)

@@ -21,7 +21,6 @@ from benchmarks.scoring import MAVIDH, many, one_by_one
 
 
 def served(model: str, files: list[Path], rounds: int) -> None:
-    files = files * 4  # enough to keep eight clients busy
     with _server(model) as (url, server):
         contenders = {
             "one": partial(one_by_one, model, files),

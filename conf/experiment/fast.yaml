@@ -1,7 +1,4 @@
 # @package _global_
-# The study, with a smaller picture and int8 where that keeps its answers. See docs/speed.md.
+# The study, in int8 wherever that keeps its answers. docs/speed.md says what this gives up.
 run_name: fast
 int8: true
-extractor:
-  layers: [7]
-  size: 112

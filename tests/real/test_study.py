@@ -1,6 +1,7 @@
 """The floors are well under the published figures: they catch a broken step, not a worse recipe."""
 
 import cv2
+import numpy as np
 import pytest
 from harness import cli, model_server, post_files
 
@@ -37,12 +38,16 @@ def test_the_server_scores_a_radiograph_as_python_does(real_pipeline, hannover):
 
 @pytest.mark.parametrize("ink", [0, 255])
 def test_lettering_in_a_corner_hardly_moves_a_score(real_pipeline, hannover, ink):
-    for file in hannover[::10]:
+    """A mask that is in doubt can still tip over, so a few films may move further."""
+    moves = []
+    for file in hannover[::5]:
         film = cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
         marked, side = film.copy(), len(film)
         cv2.putText(marked, "L", (side - side // 10, side // 10), 0, side / 400, ink, side // 150)
         cv2.putText(marked, "AP PORTABLE ICU", (side // 50, side - side // 40), 0, side / 900, ink, 2)
-        assert real_pipeline.score(marked).score == pytest.approx(real_pipeline.score(film).score, abs=0.03)
+        before, after = (each.score or 0 for each in real_pipeline.score_many([film, marked]))
+        moves.append(abs(after - before))
+    assert np.quantile(moves, 0.9) < 0.03 and np.median(moves) < 0.01
 
 
 def test_a_large_jpeg_scores_as_its_decoded_array(real_pipeline, data_dir):

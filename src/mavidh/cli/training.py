@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _HEADLINES = re.compile(
     r"segmenter/(test_dice.*|best_validation_dice)|cv/(auroc|projection_auroc|brixia_spearman|(extent|opacity)_mae)"
-    r"|tree/.*accuracy|leak_free/(validation/auroc|tree/validation_accuracy)"
+    r"|int8/.*_kept|tree/.*accuracy|leak_free/(validation/auroc|tree/validation_accuracy)"
     r"|validation\w*/(((ap_films|control_\w+|peer_\w+)/)?auroc|refused|trend/follows)"
 )
 
@@ -116,4 +116,4 @@ def _register(run: "Run") -> None:
 def _show(run: "Run", metrics: Mapping[str, float]) -> None:
     print(f"run {run.id}")
     for name in sorted(filter(_HEADLINES.fullmatch, metrics)):
-        print(f"  {name:40}{metrics[name]:.4g}")
+        print(f"  {name:44}{metrics[name]:.4g}")

@@ -25,6 +25,7 @@ class Manifest:
     findings: list[str]  # names of the scorer's inputs; empty where they have no meaning of their own
     threshold: float  # scores from here up count as severe
     lineage: dict[str, Any]
+    int8: bool = False  # whether a network is quantised
     files: dict[str, str] = field(default_factory=dict)
     intended_use: str = "Research on frontal chest radiographs. Not a medical device, and not for diagnosis."
 

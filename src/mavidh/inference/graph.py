@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from threading import Lock
 
+import cv2
 import numpy as np
 import onnxruntime
 
 from mavidh.inference.threads import cores, crowded
+
+_VNNI = (23, 28)  # OpenCV's numbers for AVX-512 VNNI and AVX-VNNI
 
 
 class Graph:
@@ -47,8 +50,9 @@ def _open(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.log_severity_level = 3
     # Graphs take turns, and one that spun while idle would take the cores from the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Processors without VNNI would overflow in int8 graphs, and give other scores.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # Other processors overflow in int8 graphs, and give other scores. The remedy would slow these by half.
+    if not any(map(cv2.checkHardwareSupport, _VNNI)):
+        options.add_session_config_entry("session.x64quantprecision", "1")
     available = onnxruntime.get_available_providers()
     providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
     return onnxruntime.InferenceSession(model, options, providers)

@@ -15,7 +15,7 @@ import numpy as np
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import clean_lungs, lung_box, resize
 from mavidh.imaging.reader import read_film
-from mavidh.inference.bundle import BundleError
+from mavidh.inference.bundle import BundleError, Manifest
 from mavidh.inference.features import lungs_only
 from mavidh.inference.lungs import Lungs, lung_probability
 
@@ -26,13 +26,15 @@ PHANTOM = "phantom.png"
 PHANTOM_MASK = "phantom_mask.png"
 KNOWN_ANSWER = "known_answer.json"
 
-# Networks, above all in int8, round differently from one processor to the next. Preprocessing hardly does.
-TOLERANCES = {
-    "lung probabilities": 0.1,  # each the mean of a sixteenth of the film
-    "preprocessed picture": 0.5,  # grey levels, each the mean of a 64th of the picture
-    "features": 0.05,  # of the largest
-    "score": 0.01,
-}
+
+def tolerances(manifest: Manifest) -> dict[str, float]:
+    """Networks round differently from one processor to the next, and int8 magnifies that."""
+    return {
+        "lung probabilities": 0.1,  # each the mean of a sixteenth of the film
+        "preprocessed picture": 0.5,  # grey levels, each the mean of a 64th of the picture
+        "features": 0.05,  # of the largest
+        "score": 0.04 if manifest.int8 else 0.01,
+    }
 
 
 def write_phantom(folder: Path, pixels: np.ndarray, mask: Mask) -> None:
@@ -50,7 +52,7 @@ def check_answer(pipeline: "Pipeline", folder: Path) -> None:
     found = trace_phantom(pipeline, folder)
     for step, recorded in json.loads((folder / KNOWN_ANSWER).read_bytes()).items():
         gap = np.abs(found[step] - recorded).max()
-        allowed = TOLERANCES[step] * (np.abs(recorded).max() if step == "features" else 1)
+        allowed = tolerances(pipeline.manifest)[step] * (np.abs(recorded).max() if step == "features" else 1)
         if not gap <= allowed:
             raise BundleError(
                 f"{pipeline.label} does not repeat its known answer ({step}: off by {gap:.3g}, where"

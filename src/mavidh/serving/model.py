@@ -1,12 +1,12 @@
 """The MLflow model: base64 files in, one record an image out."""
 
-import base64
 import binascii
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pybase64  # twenty times as fast as the standard library's
 from mlflow.pyfunc import PythonModel
 
 from mavidh.inference.pipeline import Answer
@@ -33,15 +33,14 @@ class SeverityModel(PythonModel):
             answers = list(map_ahead(self._answer, images))
         identity = {"model_name": self.pipeline.name, "model_version": self.pipeline.version}
         records = [{name: getattr(answer, name) for name in FIELDS} | identity for answer in answers]
-        return pd.DataFrame(
-            records, dtype=object
-        )  # a float column would turn null into NaN, which is not JSON
+        # A float column would turn null into NaN, which is not JSON.
+        return pd.DataFrame(records, dtype=object)
 
     def _answer(self, image: Any) -> Answer:
         if not isinstance(image, str):
             return Answer("refused", reason="the record has no image")
         try:
-            content = base64.b64decode("".join(image.split()), validate=True)
+            content = pybase64.b64decode("".join(image.split()), validate=True)
         except (binascii.Error, ValueError):
             return Answer("refused", reason="the image is not the base64 of a file")
         return self.pipeline.score(content)

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from mavidh.errors import MavidhError
-from mavidh.inference.known_answer import TOLERANCES, trace_phantom
+from mavidh.inference.bundle import open_bundle
+from mavidh.inference.known_answer import tolerances, trace_phantom
 from mavidh.inference.pipeline import Pipeline
 from mavidh.serving.locate import bundle_in
 from mavidh.tracking.gate import Check
@@ -38,7 +39,7 @@ def load_alone(folder: Path, recorded: Mapping[Path, float]) -> str:
         return "the phantom's; the validation films are not at hand"
     scores = np.array(json.loads(process.stdout.splitlines()[-1]), float)
     gap = np.abs(scores - list(recorded.values())).max()
-    if not gap <= TOLERANCES["score"]:
+    if not gap <= tolerances(open_bundle(bundle_in(folder)))["score"]:
         raise MavidhError(f"validation films now score up to {gap:.3g} from their recorded scores")
     return f"the phantom's, and {len(recorded)} validation films' to within {gap:.1g}"
 
