@@ -21,5 +21,7 @@ module:
     shift: 0.08
     gamma: 0.4
     haze: 0.25
+    flatten: 0.9
+    lettering: 0.5
     noise: 0.02
     mirror: true

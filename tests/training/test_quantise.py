@@ -40,8 +40,8 @@ def test_each_limit_decides():
 
 @pytest.mark.parametrize("holds", [True, False])
 def test_a_bundle_keeps_int8_only_where_it_holds(holds, new_project, monkeypatch, pipeline, films):
-    # Only the segmenter's trial moves the Dice.
-    monkeypatch.setattr(Fidelity, "holds", property(lambda self: holds and self.dice_gap != 0))
+    # Either way the zone statistics stay float: in int8 they are NaN.
+    monkeypatch.setattr(Fidelity, "holds", property(lambda self: holds and np.isfinite(self.score_gap)))
     run = Run(cli("fit", *new_project, "int8=true").out.partition("run ")[2][:32])
     model, stored = mavidh.load(f"runs:/{run.id}"), onnx.load_from_string(run.read(f"bundle/{SEGMENTER}"))
     assert any(node.op_type == "QuantizeLinear" for node in stored.graph.node) == holds

@@ -40,7 +40,7 @@ def quantise_bundle(
             trial = Path(shutil.copytree(bundle, scratch, dirs_exist_ok=True))
             quantise(bundle / name, trial / name, examples)
             features = feature_store(cfg, trial, trial / EXTRACTOR, extracted.layout).of(films, [SERVED])[0]
-            scores = np.where(np.isnan(features[:, 0]), np.nan, fitted.score(np.nan_to_num(features)))
+            scores = np.where(np.isnan(features).any(1), np.nan, fitted.score(np.nan_to_num(features)))
             fidelity = Fidelity.of(dice(trial) - float_dice, float_scores, scores)
             if fidelity.holds:
                 shutil.copy(trial / name, bundle)

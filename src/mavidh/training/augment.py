@@ -6,26 +6,40 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_EQUALISED_SPREAD = 12**-0.5
+
 
 @dataclass(frozen=True)
 class Augmentation:
     """The largest size of each change. Films are (batch, 1, height, width), from 0 to 1."""
 
-    degrees: float = 10.0
-    scale: float = 0.15
-    shift: float = 0.07
-    gamma: float = 0.4
-    haze: float = 0.5
-    noise: float = 0.0
-    mirror: bool = False
+    degrees: float
+    scale: float
+    shift: float
+    mirror: bool
+    flatten: float
+    haze: float
+    gamma: float
+    noise: float
+    lettering: float  # the share of films that get some
 
     def __call__(self, films: Tensor, masks: Tensor, size: int) -> tuple[Tensor, Tensor]:
-        layers = self._move(torch.cat([films, masks], dim=1))
+        layers = self._move(self._flatten(films), masks)
         films, masks = functional.interpolate(layers, size, mode="bilinear", antialias=True).split(1, dim=1)
-        return self._shade(films, masks), masks
+        return self._letter(self._shade(films, masks)), masks
 
-    def _move(self, layers: Tensor) -> Tensor:
-        angle, zoom, stretch, right, down, side = torch.rand(6, len(layers), device=layers.device) * 2 - 1
+    def _flatten(self, films: Tensor) -> Tensor:
+        """Bedside systems even out the large contrasts, which leaves the abdomen as dark as a lung."""
+        (amount,) = _draw(1, films).relu()
+        broad = functional.interpolate(
+            functional.adaptive_avg_pool2d(films, 6), films.shape[-2:], mode="bicubic"
+        )
+        flat = films - self.flatten * amount.sqrt() * broad
+        spread, mean = torch.std_mean(flat, (2, 3), keepdim=True)
+        return (0.5 + (flat - mean) * _EQUALISED_SPREAD / spread.clamp(1e-3)).clamp(0, 1)
+
+    def _move(self, films: Tensor, masks: Tensor) -> Tensor:
+        angle, zoom, stretch, right, down, side, edge = _draw(7, films).flatten(1)
         angle = torch.deg2rad(angle * self.degrees)
         height = 1 + zoom * self.scale
         width = height * (1 + stretch * self.scale / 2) * (side.sign() if self.mirror else 1)
@@ -33,11 +47,15 @@ class Augmentation:
             *(width * angle.cos(), -height * angle.sin(), 2 * self.shift * right),
             *(width * angle.sin(), height * angle.cos(), 2 * self.shift * down),
         ]
-        grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(layers.shape), False)
-        return functional.grid_sample(layers, grid, align_corners=False)
+        grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(films.shape), False)
+        layers = functional.grid_sample(torch.cat([films, masks], 1), grid, align_corners=False)
+        # Were the surround always black, the lungs would never end far from the body's visible edge.
+        drawn_out = functional.grid_sample(films, grid, padding_mode="border", align_corners=False)
+        layers[edge > -0.5, :1] = drawn_out[edge > -0.5]
+        return layers
 
     def _shade(self, films: Tensor, masks: Tensor) -> Tensor:
-        gamma, strength, grain = torch.rand(3, len(films), 1, 1, 1, device=films.device) * 2 - 1
+        gamma, strength, grain = _draw(3, films)
         # Mask sets hold few very sick lungs, so half the films get clouds that whiten theirs.
         clouds = torch.rand(len(films), 1, 6, 6, device=films.device)
         clouds = clouds * functional.adaptive_avg_pool2d(masks, 6)
@@ -46,3 +64,17 @@ class Augmentation:
         # Without grain, the network would let a file's rounding errors move its masks.
         films = films + self.noise * grain.relu() * torch.randn_like(films)
         return films.clamp(1e-4, 1) ** (gamma * self.gamma).exp()
+
+    def _letter(self, films: Tensor) -> Tensor:
+        """A speckled strip near the top or the bottom, as burnt-in text looks at this size."""
+        x, y, width, height, ink, chance = _draw(6, films)
+        places = torch.linspace(-1, 1, films.shape[-1], device=films.device)
+        across = (places - x).abs() < 0.25 + 0.2 * width
+        down = (places[:, None] - y.sign() * (1 - 0.3 * y.abs())).abs() < 0.045 + 0.025 * height
+        strip = across & down & (chance.abs() < self.lettering)
+        return films.lerp((ink > -0.5).float(), strip * (2 * torch.rand_like(films)).clamp(max=1))
+
+
+def _draw(count: int, films: Tensor) -> Tensor:
+    """That many numbers for each film, from -1 to 1."""
+    return torch.rand(count, len(films), 1, 1, 1, device=films.device) * 2 - 1
