@@ -3,7 +3,7 @@ defaults:
   - resnet
 
 size: 256
-epochs: 24
+epochs: 32
 module:
   first_size: 0.63
   augment:
@@ -11,4 +11,5 @@ module:
     scale: 0.1
     shift: 0.05
     haze: 0.1
+    flatten: 0.5
     mirror: false
