@@ -4,7 +4,7 @@ import argparse
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks import commands, inputs, scoring, serving, training
+from benchmarks import commands, densenet, inputs, scoring, serving, training
 
 FILMS_A_ROUND = 32  # enough to keep eight clients busy
 
@@ -15,6 +15,7 @@ def main() -> None:
         "start": lambda: scoring.new_process(options.model, files(), options.rounds),
         "serving": lambda: serving.served(options.model, files(), options.rounds),
         "inputs": lambda: inputs.input_kinds(options.model, files()[0], options.rounds),
+        "densenet": lambda: densenet.float_and_int8(options.rounds),
         "commands": lambda: commands.scaling(options.patients),
         "training": lambda: training.time_to_dice(
             options.data_dir, options.dice, options.set, options.patience

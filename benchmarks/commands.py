@@ -46,6 +46,7 @@ def _project(folder: Path, patients: int, masks: Path) -> dict[str, Timing]:
     return times | {
         "promote": run("promote", "--force", "--reason", "to time the gate, whatever it finds"),
         "compare": run("compare", "1", "2"),
+        "fit sweep=scorer sweep.trials=20": run("fit", *study, "sweep=scorer", "sweep.trials=20"),
         "models": run("models"),
         "score": run("score", films / "images"),
         "drift": run("drift", films / "images"),

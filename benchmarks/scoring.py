@@ -27,7 +27,9 @@ def new_process(model: str, files: list[Path], rounds: int) -> None:
         rounds=rounds,
     )
     show("a new process scores one file", ours, theirs)
-    show("`mavidh --help`", usage)
+    print(
+        f"| `mavidh --help` | {1000 * usage.median:.0f} ms | | |"
+    )  # its peak memory would be this process's
 
 
 def one_by_one(model: str, files: list[Path]) -> Callable:

@@ -35,6 +35,7 @@ def main(command: str, arguments: list[str]) -> int:  # noqa: RET503
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # with one worker: 2 processes in place of 16
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_LOGGING_LEVEL": "ERROR",
+        "PYTHONWARNINGS": "ignore",
     }
     options = ["--host", UI_HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
     print(f"Starting the UI at http://{UI_HOST}:{port}; Ctrl-C stops it.", flush=True)

@@ -23,7 +23,8 @@ def save_sweep_view(
         "selectedColumns": [f"metrics.`{each}`" for each in metrics]
         + [f"params.`{each}`" for each in columns],
         "runsHiddenMode": "SHOW_ALL",
-        "compareRunSections": [{"uuid": "sweep", "name": "Sweep", "display": True}],
+        # Sections are shown in the order of their names.
+        "compareRunSections": [{"uuid": "sweep", "name": "All trials", "display": True, "columns": 1}],
         "compareRunCharts": [{"uuid": "parallel", "metricSectionId": "sweep", **chart}],
     }
     view = {"name": info.run_name, "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
