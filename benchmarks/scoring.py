@@ -29,7 +29,7 @@ def new_process(model: str, files: list[Path], rounds: int) -> None:
     show("a new process scores one file", ours, theirs)
     print(
         f"| `mavidh --help` | {1000 * usage.median:.0f} ms | | |"
-    )  # its peak memory would be this process's
+    )  # too small a peak to measure
 
 
 def one_by_one(model: str, files: list[Path]) -> Callable:
