@@ -27,9 +27,7 @@ def new_process(model: str, files: list[Path], rounds: int) -> None:
         rounds=rounds,
     )
     show("a new process scores one file", ours, theirs)
-    print(
-        f"| `mavidh --help` | {1000 * usage.median:.0f} ms | | |"
-    )  # too small a peak to measure
+    print(f"| `mavidh --help` | {1000 * usage.median:.0f} ms | | |")  # too small a peak to measure
 
 
 def one_by_one(model: str, files: list[Path]) -> Callable:

@@ -19,6 +19,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1
 _PATH_SETTING = re.compile(
     r"(\+*(?:\w+_dir|[\w.]+\.(?:csv|images|masks|patients|weights)))=(?!null$|['\"])(.+)"
 )
+_PLAIN_PATH = re.compile(r"(?!(true|false|null|inf|nan)$)(\.*/|[a-z])[\w./-]*", re.ASCII | re.IGNORECASE)
 
 
 def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str]) -> None:
@@ -82,7 +83,7 @@ def _for_hydra(arguments: list[str], command: str) -> list[str]:
 
 def _quote_path(argument: str) -> str:
     """Hydra's grammar has no room for the brackets, commas and accents of real paths."""
-    if setting := _PATH_SETTING.fullmatch(argument):
+    if (setting := _PATH_SETTING.fullmatch(argument)) and not _PLAIN_PATH.fullmatch(setting[2]):
         escaped = setting[2].replace("'", r"\'")
         return f"{setting[1]}='{escaped}'"
     return argument

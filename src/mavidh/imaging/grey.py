@@ -6,6 +6,7 @@ import numpy as np
 from mavidh.errors import Refusal
 
 MAX_MISSING_SHARE = 0.5
+STRIP_ROWS = 128
 SURVEY_SIDE = 128
 MARK_WIDTH = 9  # in pixels of the survey: 7% of the picture
 MARK_CONTRAST = 0.25  # as a share of the grey range
@@ -48,13 +49,15 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     return np.float32(0.299) * red + np.float32(0.587) * green + np.float32(0.114) * blue
 
 
-def squash(grey: np.ndarray, size: int) -> np.ndarray:
-    """Average over areas to shrink. Enlarging is linear, because areas would enlarge into blocks."""
-    height, width = grey.shape
-    while min(height, width) >= 4 * size and height % 2 == width % 2 == 0:  # exact halves are much faster
-        height, width = height // 2, width // 2
-        grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
-    shrunk = cv2.resize(grey, (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
+def squash(pixels: np.ndarray, size: int) -> np.ndarray:
+    """A grey square. Shrinking averages over areas; enlarging is linear, as areas would give blocks."""
+    height, width = pixels.shape[:2]
+    if min(height, width) >= 4 * size and height % 2 == width % 2 == 0:
+        # Exact halves are much faster, and strips spare a copy of the whole film in floats.
+        strips = map(to_grey, np.split(pixels, range(STRIP_ROWS, height, STRIP_ROWS)))
+        halves = [cv2.resize(each, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for each in strips]
+        return squash(np.vstack(halves), size)
+    shrunk = cv2.resize(to_grey(pixels), (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
     return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_LINEAR)
 
 

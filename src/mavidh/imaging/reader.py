@@ -16,7 +16,6 @@ from mavidh.imaging.grey import (
     squash,
     stretch,
     to_finite,
-    to_grey,
 )
 from mavidh.imaging.limits import MAX_FILE_BYTES, check_file_size, check_shape
 from mavidh.imaging.plausibility import check_plausible
@@ -42,11 +41,10 @@ def read_film(source: str | Path | bytes | np.ndarray, *, size: int = 512) -> Fi
     else:
         pixels = _decode(source if isinstance(source, bytes) else _read_file(Path(source)))
     pixels = drop_alpha(to_finite(pixels))
-    grey = to_grey(pixels)
-    square = squash(grey, size)
-    black, white = find_black_and_white(squash(square if size >= SURVEY_SIDE else grey, SURVEY_SIDE))
+    square = squash(pixels, size)
+    black, white = find_black_and_white(squash(square if size >= SURVEY_SIDE else pixels, SURVEY_SIDE))
     check_plausible(pixels, black, white)
-    return Film(stretch(square, black, white), (grey.shape[0], grey.shape[1]))
+    return Film(stretch(square, black, white), (pixels.shape[0], pixels.shape[1]))
 
 
 def _read_file(path: Path) -> bytes:
