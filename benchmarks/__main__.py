@@ -18,7 +18,7 @@ def main() -> None:
         "densenet": lambda: densenet.float_and_int8(options.rounds),
         "commands": lambda: commands.scaling(options.patients),
         "training": lambda: training.time_to_dice(
-            options.data_dir, options.dice, options.set, options.patience
+            options.data_dir, options.dice, options.recipes, options.patience
         ),
     }
     parser = argparse.ArgumentParser("benchmarks", description=__doc__)
@@ -32,10 +32,13 @@ def main() -> None:
         "--dice", nargs="+", type=float, default=[0.94, 0.95, 0.96], help="targets of `training`"
     )
     parser.add_argument(
-        "--set", nargs="+", default=[], metavar="KEY=VALUE", help="overrides for our training"
+        "--recipes",
+        nargs="+",
+        default=["segmenter=resnet"],
+        help="ours in `training`: each a string of overrides",
     )
     parser.add_argument(
-        "--patience", type=float, default=8, help="the baseline's time limit, as a multiple of ours"
+        "--patience", type=float, default=4, help="the baseline's time limit, as a multiple of ours"
     )
     options = parser.parse_args()
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,23 +20,27 @@ class _Reached(Exception):
     pass
 
 
-def time_to_dice(data_dir: Path, targets: Sequence[float], overrides: list[str], patience: float) -> None:
-    """The baseline is stopped once it has had `patience` times as long as our whole training."""
-    settings = [f"data_dir='{data_dir}'", *overrides]
-    with process() as worker:
-        our_curve, our_memory = worker.submit(_trace, ours, settings, max(targets), np.inf).result()
-    with process() as worker:
-        limit = patience * our_curve[-1][0]
-        their_curve, their_memory = worker.submit(_trace, tutorial, settings, max(targets), limit).result()
-    for target in targets:
+def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], patience: float) -> None:
+    """The baseline is stopped once it has had `patience` times as long as our longest training."""
+
+    def trace(train: Callable, recipe: str, limit: float) -> tuple[Curve, int]:
+        with process() as worker:
+            overrides = [f"data_dir='{data_dir}'", *recipe.split()]
+            return worker.submit(_trace, train, overrides, max(targets), limit).result()
+
+    traces = {recipe: trace(ours, recipe, np.inf) for recipe in recipes}
+    longest = max(curve[-1][0] for curve, _ in traces.values())
+    their_curve, their_memory = trace(tutorial, "", patience * longest)
+    for (recipe, (our_curve, our_memory)), target in product(traces.items(), targets):
+        work = f"`{recipe}` to Dice {target}"
         our_time, their_time = (
             next((seconds for seconds, dice in curve if dice >= target), None)
             for curve in (our_curve, their_curve)
         )
         if our_time and their_time:
-            show(f"to Dice {target}", Timing([our_time], our_memory), Timing([their_time], their_memory))
+            show(work, Timing([our_time], our_memory), Timing([their_time], their_memory))
         else:
-            print(f"| to Dice {target} | {_end(our_curve, our_time)} | {_end(their_curve, their_time)} | |")
+            print(f"| {work} | {_end(our_curve, our_time)} | {_end(their_curve, their_time)} | |")
 
 
 def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
@@ -75,9 +80,8 @@ def tutorial(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> 
             cv2.equalizeHist(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in greys
         ]
         masks = [read_mask(row["masks"], size=256) for row in rows]
-        return torch.tensor(np.array(pixels))[:, None] / 64 - 2, torch.tensor(np.array(masks))[
-            :, None
-        ].float()
+        grey, lungs = (torch.tensor(np.array(each))[:, None].float() for each in (pixels, masks))
+        return grey / 64 - 2, lungs
 
     train, validation = (
         DataLoader(films[films["split"] == part].to_dict("records"), 8, part == "train", collate_fn=decode)
