@@ -78,6 +78,7 @@ def test_dvc_carries_the_weights_to_another_member(team, first_version):
     alice, bob = team.home("alice"), team.home("bob")
     copy_checkout(alice)
     team.run("alice", "git", "init")
+    team.run("alice", "python", "-c", "import s3fs; s3fs.S3FileSystem().mkdir('dvc')")
     team.run("alice", "dvc", "remote", "add", "--default", "team", "s3://dvc")
     team.run("alice", "dvc", "repro", "train-segmenter")
     team.run("alice", "dvc", "push")
