@@ -152,7 +152,7 @@ def test_an_install_runs_the_demo_with_an_option_of_the_users_own(
 ):
     venv = Venv(tmp_path / "venv")
     venv.borrow(requirements("train"), tmp_path / "borrowed")
-    url = f"git+file://localhost{repository}"  # pip before 24.1 wants a host
+    url = f"git+file://localhost{repository}"  # pip 23.2 wants a host
     venv.install({"wheel": f"{wheel}[train]", "git": f"mavidh[train] @ {url}"}[source])
     assert venv.run("python", "-c", "import mavidh; print(mavidh.__file__)").stdout.startswith(str(tmp_path))
     assert venv.run("mavidh", "--version").stdout == f"mavidh {mavidh.__version__}\n"

@@ -29,7 +29,7 @@ ORIENTATIONS = {
 
 
 def decode_raster(content: bytes) -> np.ndarray:
-    """A JPEG is decoded whole: at reduced scale it would score up to 0.015 apart from its own pixels."""
+    """A JPEG is decoded whole: at reduced scale it would score up to 0.02 apart from its own pixels."""
     with _open(content) as image:
         check_shape(image.height, image.width)
         check_single_frame(_count_pages(image))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pybase64  # twenty times as fast as the standard library's
+import pybase64  # the standard library takes 2 ms a film
 from mlflow.pyfunc import PythonModel
 
 from mavidh.inference.pipeline import Answer
