@@ -11,6 +11,7 @@ import torch
 from harness import cli
 from omegaconf import OmegaConf
 
+from mavidh.inference import graph
 from mavidh.stages.cache import build_once
 from mavidh.stages.extract import export_extractor, extract, feature_store
 from mavidh.stages.fit import recipe_key
@@ -116,8 +117,8 @@ def test_films_and_masks_go_by_their_content(own_films, demo_run, monkeypatch):
     keys = [segmenter_key(cfg, data)]
     assert keys == [segmenter_key(original, prepare(original))]
 
-    computed, read = [], store_module.read_features
-    monkeypatch.setattr(store_module, "read_features", lambda *given: computed.append(1) or read(*given))
+    computed, read = [], store_module.extractor_inputs
+    monkeypatch.setattr(store_module, "extractor_inputs", lambda *given: computed.append(1) or read(*given))
     before = extract(cfg, data, train_segmenter(cfg, data).folder)
     assert not computed
 
@@ -131,6 +132,25 @@ def test_films_and_masks_go_by_their_content(own_films, demo_run, monkeypatch):
     change_pixels(Path(cfg.masks.source.masks, film.name), 0)
     keys.append(segmenter_key(cfg, prepare(cfg)))
     assert len(set(keys)) == 3
+
+
+def test_features_in_a_gpus_batches_equal_those_of_single_films(cfg, tmp_path, monkeypatch):
+    data = prepare(cfg)
+    single = extract(cfg, data, train_segmenter(cfg, data).folder)
+    cv2.imwrite(blank := str(tmp_path / "blank.png"), np.zeros((256, 256), np.uint8))
+    films = single.films.head(7).copy()
+    films.loc[2, ["file", "digest"]] = blank, "blank"
+    expected = single.store.of(films, [SERVED, "mirrored"])
+
+    sizes, call = [], graph.Graph.__call__
+    monkeypatch.setitem(graph._BATCH, "CPUExecutionProvider", 4)
+    monkeypatch.setattr(
+        graph.Graph, "__call__", lambda self, **given: sizes.append(len(given["film"])) or call(self, **given)
+    )
+    cfg.cache_dir = str(tmp_path)
+    store = feature_store(cfg, single.finder, single.graph, single.layout)
+    np.testing.assert_allclose(store.of(films, [SERVED, "mirrored"]), expected, atol=1e-5)
+    assert max(sizes) == 4 and np.isnan(expected).any(2).sum() == 2
 
 
 def test_a_scorer_sweep_reuses_the_segmenter_and_the_features(new_project, monkeypatch):

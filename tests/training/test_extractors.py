@@ -7,7 +7,7 @@ import torchxrayvision as xrv
 
 from mavidh.errors import MavidhError
 from mavidh.inference.graph import Graph
-from mavidh.training.export import export_network
+from mavidh.training.export import write_extractor
 from mavidh.training.extractors import densenet
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.extractors.base import pool_zones
@@ -15,7 +15,7 @@ from mavidh.training.extractors.zones import ZoneStatistics
 
 
 def exported(extractor, folder):
-    export_network(extractor, folder / "graph.onnx", inputs=["film", "mask"], size=extractor.size)
+    write_extractor(extractor, folder / "graph.onnx")
     return Graph(folder / "graph.onnx")
 
 
@@ -73,9 +73,18 @@ def test_a_weights_file_runs_no_code(tmp_path):
 )
 def test_a_graph_equals_its_extractor(make, tmp_path):
     extractor = make()
-    film, mask = torch.rand(2, 1, 1, extractor.size, extractor.size)
+    film, mask = torch.rand(2, 5, 1, extractor.size, extractor.size)
     features = exported(extractor, tmp_path)(film=film.numpy(), mask=mask.numpy())
     np.testing.assert_allclose(features, extractor(film, mask).detach(), atol=1e-4)
+
+
+def test_an_extractor_that_mixes_a_batchs_films_is_refused(tmp_path):
+    class Centred(ZoneStatistics):
+        def forward(self, film, mask):
+            return super().forward(film - film.mean(), mask)
+
+    with pytest.raises(MavidhError, match="Centred mixes the films"):
+        exported(Centred(size=24), tmp_path)
 
 
 def test_zones_run_down_the_patients_right_lung_first_and_see_only_the_mask():

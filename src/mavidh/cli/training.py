@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mavidh.cli.hydra_app import run_with_hydra
 from mavidh.cli.signals import exit_on_signals
 from mavidh.errors import MavidhError, redact
+from mavidh.text_table import show_metrics
 
 if TYPE_CHECKING:
     from mavidh.tracking.runs import Run
@@ -42,7 +42,7 @@ def _task(command: str, cfg: Any) -> None:
         from mavidh.stages.analysis import analyse
 
         run = analyse(cfg)
-        _show(run, run.metrics)
+        _show(run)
         return
 
     from mavidh.stages.prepare import check, prepare
@@ -75,11 +75,10 @@ def _train(command: str, cfg: Any, data: Any) -> None:
     if command in ("run", "evaluate"):
         check_evaluation(cfg, data)
     if cfg.segmenter_folds:
-        folds = cross_validate_segmenter(cfg, data)
-        _show(folds, folds.metrics)
+        _show(cross_validate_segmenter(cfg, data))
     if command == "train-segmenter":
         segmenter = train_segmenter(cfg, data)
-        _show(segmenter.run, segmenter.metrics)
+        _show(segmenter.run)
         if cfg.register:
             version = register_segmenter(segmenter.run, segmenter.graph, cfg.name)
             print(f"Registered {cfg.name}-segmenter version {version}.")
@@ -88,7 +87,7 @@ def _train(command: str, cfg: Any, data: Any) -> None:
         print(f"{len(extracted.films)} labelled or rated films have {extracted.layout.width} features each.")
     elif command == "fit":
         run = fit(cfg, data)
-        _show(run, run.metrics)
+        _show(run)
     else:
         run = fit(cfg, data) if command == "run" else fitted_run(cfg, data)
         if command != "register":
@@ -101,7 +100,7 @@ def _evaluate(run: "Run", settings: Any = None) -> None:
     from mavidh.stages.evaluate import evaluate
 
     evaluate(run, settings)
-    _show(run, run.metrics)
+    _show(run)
     print(f"report: {redact(run.artifacts_uri)}/report.html")
 
 
@@ -113,7 +112,7 @@ def _register(run: "Run") -> None:
     print(f"To make it the champion: {shlex.join(['mavidh', 'promote', version, '--model', name])}")
 
 
-def _show(run: "Run", metrics: Mapping[str, float]) -> None:
-    print(f"run {run.id}")
-    for name in sorted(filter(_HEADLINES.fullmatch, metrics)):
-        print(f"  {name:44}{metrics[name]:.4g}")
+def _show(run: "Run") -> None:
+    print(
+        show_metrics(run.id, {name: each for name, each in run.metrics.items() if _HEADLINES.fullmatch(name)})
+    )

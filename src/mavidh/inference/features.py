@@ -20,10 +20,8 @@ def lungs_only(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.nd
     return [*steps.values()][-1], weights
 
 
-def read_features(
-    extractor: Graph, lungs: Lungs, settings: Preprocessing, view: View = lungs_only
-) -> np.ndarray:
-    return extractor(**extractor_inputs(*view(lungs, settings), extractor.size))[0]
+def read_features(extractor: Graph, lungs: Lungs, settings: Preprocessing) -> np.ndarray:
+    return extractor(**extractor_inputs(*lungs_only(lungs, settings), extractor.size))[0]
 
 
 def extractor_inputs(picture: np.ndarray, weights: np.ndarray, size: int) -> dict[str, np.ndarray]:

@@ -1,6 +1,6 @@
 """ONNX graphs, run by the one inference runtime."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from threading import Lock
 
@@ -11,6 +11,10 @@ import onnxruntime
 from mavidh.inference.threads import cores, crowded
 
 _VNNI = (23, 28)  # OpenCV's numbers for AVX-512 VNNI and AVX-VNNI
+_GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+# TF32 would round as a CPU does not, and an exhaustive search is repeated for each size of batch.
+_GPU_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+_BATCH = {_GPU: 16, _CPU: 1}  # one film fills a core
 
 
 class Graph:
@@ -29,9 +33,21 @@ class Graph:
         """The side of the square film that the graph takes."""
         return self._inputs["film"][-1]
 
+    @property
+    def batch(self) -> int:
+        """How many films are best given in one call."""
+        fixed = isinstance(self._inputs["film"][0], int)
+        return 1 if fixed else _BATCH[self._session(self._cores).get_providers()[0]]
+
+    def in_batches(self, films: Sequence[Mapping[str, np.ndarray]]) -> Iterator[np.ndarray]:
+        """The output for each film's inputs."""
+        for start in range(0, len(films), batch := self.batch):
+            part = films[start : start + batch]
+            yield from self(**{name: np.concatenate([film[name] for film in part]) for name in self._inputs})
+
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
         """The last output."""
-        return self._session(1 if crowded() else self._cores).run(None, self.feed(inputs))[-1]
+        return self._session(1 if crowded(self._cores) else self._cores).run(None, self.feed(inputs))[-1]
 
     def feed(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Those of `inputs` that the graph has a use for, in its type."""
@@ -53,6 +69,5 @@ def _open(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     # Other processors overflow in int8 graphs, and give other scores. The remedy would slow these by half.
     if not any(map(cv2.checkHardwareSupport, _VNNI)):
         options.add_session_config_entry("session.x64quantprecision", "1")
-    available = onnxruntime.get_available_providers()
-    providers = [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
-    return onnxruntime.InferenceSession(model, options, providers)
+    gpu = [(_GPU, _GPU_OPTIONS)] if _GPU in onnxruntime.get_available_providers() else []
+    return onnxruntime.InferenceSession(model, options, [*gpu, _CPU])

@@ -21,9 +21,9 @@ def cores() -> int:
     return int(os.environ.get("OMP_NUM_THREADS") or cv2.getNumberOfCPUs())
 
 
-def crowded() -> bool:
+def crowded(cores: int) -> bool:
     """Whether enough films are in hand to keep the cores busy with one each."""
-    return len(_busy) > 1 and 2 * len(_busy) > min(cores(), _MAX_WORKERS)
+    return len(_busy) > 1 and 2 * len(_busy) > _workers(cores)
 
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -36,7 +36,7 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
         finally:
             _busy.discard(get_ident())
 
-    workers = min(cores(), _MAX_WORKERS)
+    workers = _workers(cores())
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
@@ -45,3 +45,7 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _workers(cores: int) -> int:
+    return min(cores, _MAX_WORKERS)

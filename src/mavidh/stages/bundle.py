@@ -39,14 +39,12 @@ def write_bundle(
     for file in (*finder_files(extracted.finder), extracted.graph):
         shutil.copy(file, folder)
     fitted = recipe.fit(features, films)
-    trials = quantise_bundle(folder, cfg, data, extracted, fitted, films) if cfg.int8 else {}
-    run.log_metrics(trials)
+    int8 = bool(cfg.int8) and quantise_bundle(folder, cfg, data, extracted, fitted, films, run)
     fitted.export(folder, features[0])
     out_of_fold = out_of_fold or cross_validate(recipe, features, films, **plain(cfg.cv) | {"repeats": 1})
     training_reference(cfg, data, extracted, recipe.names, features[0], out_of_fold).write(folder)
 
     lineage = {"mavidh.version": __version__, "run": run.id, "seed": cfg.seed, **git_state(), **data.tags()}
-    int8 = any(kept for name, kept in trials.items() if name.endswith("_kept"))
     draft = Manifest(preprocessing(cfg), recipe.names, threshold, lineage, int8)
     phantom = draw_phantom(0, severity=0.4)
     write_phantom(folder, phantom.pixels, phantom.mask)

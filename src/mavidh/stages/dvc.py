@@ -16,6 +16,7 @@ from mavidh.stages.extract import extract
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.screen import train_screen
 from mavidh.stages.segmenter import TrainedSegmenter, cross_validate_segmenter, segmenter_key, train_segmenter
+from mavidh.text_table import show_metrics
 from mavidh.tracking.runs import Run, close_abandoned_runs
 from mavidh.tracking.transfer import export_run, import_run
 
@@ -128,4 +129,4 @@ def _report(run: Run, prefix: str, file: Path) -> str:
         name: value for name, value in logged if name.startswith(prefix) and _HEADLINES.fullmatch(name)
     }
     file.write_text(json.dumps(metrics, indent=2) + "\n")
-    return "\n".join([f"run {run.id}", *(f"  {name:40}{value:.4g}" for name, value in metrics.items())])
+    return show_metrics(run.id, metrics)

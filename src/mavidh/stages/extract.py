@@ -11,7 +11,6 @@ from omegaconf import DictConfig
 from mavidh.data.cohort import FINDINGS
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR
-from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import finder_files
 from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, target_digests
 from mavidh.stages.prepare import Data
@@ -53,15 +52,13 @@ def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
     extractor = build(cfg.extractor)
 
     def export(folder: Path) -> None:
-        from mavidh.training.export import export_network
+        from mavidh.training.export import write_extractor
 
-        export_network(extractor, folder / EXTRACTOR, inputs=["film", "mask"], size=extractor.size)
-        blank = np.ones((1, 1, extractor.size, extractor.size))
-        width = Graph(folder / EXTRACTOR)(film=blank, mask=blank).shape[1]
+        width = write_extractor(extractor, folder / EXTRACTOR)
         layout = {"width": width, "names": extractor.names, "by_zone": extractor.by_zone}
         (folder / "layout.json").write_text(json.dumps(layout))
 
-    code = code_digest("training/extractors/*.py"), *target_digests(cfg.extractor)
+    code = code_digest("training/extractors/*.py", "training/export.py"), *target_digests(cfg.extractor)
     key = digest(cfg.extractor, extractor.weights_digest(), *code)
     folder = build_once(stage_folder(cfg, "features") / f"extractor-{key}", export)
     return folder / EXTRACTOR, FeatureLayout(**json.loads((folder / "layout.json").read_bytes()))

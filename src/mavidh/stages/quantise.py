@@ -15,6 +15,7 @@ from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.stages.extract import Extracted, feature_store
 from mavidh.stages.prepare import Data
+from mavidh.tracking.runs import Run
 from mavidh.training.recipe import Fitted
 from mavidh.training.views import SERVED
 
@@ -22,19 +23,24 @@ _CALIBRATION_FILMS = 32
 
 
 def quantise_bundle(
-    bundle: Path, cfg: DictConfig, data: Data, extracted: Extracted, fitted: Fitted, films: pd.DataFrame
-) -> dict[str, float]:
-    """Scores are compared on the training `films`, and Dice on the mask set's validation split."""
+    bundle: Path,
+    cfg: DictConfig,
+    data: Data,
+    extracted: Extracted,
+    fitted: Fitted,
+    films: pd.DataFrame,
+    run: Run,
+) -> bool:
+    """Whether any was swapped. Scores are compared on the training `films`, and Dice on validation masks."""
     from mavidh.training.fit_segmenter import measure_overlap
     from mavidh.training.quantise import Fidelity, quantise
 
     def dice(folder: Path) -> float:
-        return measure_overlap(Graph(folder / SEGMENTER), data.masks.query("split == 'validation'"))[
-            "dice"
-        ].mean()
+        masks = data.masks.query("split == 'validation'")
+        return measure_overlap(Graph(folder / SEGMENTER), masks)["dice"].mean()
 
     float_dice, float_scores = dice(bundle), fitted.score(extracted.store.of(films, [SERVED])[0])
-    metrics: dict[str, float] = {}
+    swapped = False
     for name, examples in _examples(bundle, extracted, films).items():
         with TemporaryDirectory() as scratch:
             trial = Path(shutil.copytree(bundle, scratch, dirs_exist_ok=True))
@@ -44,9 +50,10 @@ def quantise_bundle(
             fidelity = Fidelity.of(dice(trial) - float_dice, float_scores, scores)
             if fidelity.holds:
                 shutil.copy(trial / name, bundle)
+                swapped = True
         figures = asdict(fidelity) | {"kept": fidelity.holds}
-        metrics |= {f"int8/{Path(name).stem}_{figure}": float(value) for figure, value in figures.items()}
-    return metrics
+        run.log_metrics({f"int8/{Path(name).stem}_{each}": float(value) for each, value in figures.items()})
+    return swapped
 
 
 def _examples(bundle: Path, extracted: Extracted, films: pd.DataFrame) -> dict[str, list[dict]]:

@@ -24,7 +24,13 @@ from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 from mavidh.tracking.store import patience
 
-_CODE = ("training/*segmenter.py", "training/augment.py", "imaging/grey.py", "imaging/preprocess.py")
+_CODE = (
+    "training/*segmenter.py",
+    "training/augment.py",
+    "training/precision.py",
+    "imaging/grey.py",
+    "imaging/preprocess.py",
+)
 _METRICS = "metrics.json"
 _CHECKPOINTS = "checkpoints"
 _EPOCH_DICE = "segmenter/validation_dice"

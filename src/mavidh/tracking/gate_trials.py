@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mavidh.errors import MavidhError
-from mavidh.inference.bundle import open_bundle
+from mavidh.inference.bundle import Manifest
 from mavidh.inference.known_answer import tolerances, trace_phantom
 from mavidh.inference.pipeline import Pipeline
 from mavidh.serving.locate import bundle_in
@@ -28,7 +28,7 @@ print(json.dumps(answers["score"].tolist()[: len(images)]))
 """
 
 
-def load_alone(folder: Path, recorded: Mapping[Path, float]) -> str:
+def load_alone(folder: Path, manifest: Manifest, recorded: Mapping[Path, float]) -> str:
     """Loads the model as `mlflow models serve` would, and scores these files. Says what it repeated."""
     command = [sys.executable, "-B", "-P", "-c", _STAND_ALONE, *map(str, [folder, *recorded])]
     process = subprocess.run(command, capture_output=True, text=True)
@@ -39,7 +39,7 @@ def load_alone(folder: Path, recorded: Mapping[Path, float]) -> str:
         return "the phantom's; the validation films are not at hand"
     scores = np.array(json.loads(process.stdout.splitlines()[-1]), float)
     gap = np.abs(scores - list(recorded.values())).max()
-    if not gap <= tolerances(open_bundle(bundle_in(folder)))["score"]:
+    if not gap <= tolerances(manifest)["score"]:
         raise MavidhError(f"validation films now score up to {gap:.3g} from their recorded scores")
     return f"the phantom's, and {len(recorded)} validation films' to within {gap:.1g}"
 

@@ -95,7 +95,7 @@ def _trials(
             pipeline = open_folder(folder)
             if pipeline.manifest.lineage["run"] != version.run_id:
                 raise MavidhError(f"its bundle was not made by its run, {version.run_id}")
-            yield Check.fact(LOADS, load_alone(folder, recorded), True)
+            yield Check.fact(LOADS, load_alone(folder, pipeline.manifest, recorded), True)
             if champion:
                 yield _latency(pipeline, folder, champion, gate)
     except MavidhError as error:

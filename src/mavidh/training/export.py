@@ -1,15 +1,37 @@
-"""Torch modules and scikit-learn estimators as ONNX graphs."""
+"""Torch modules as ONNX graphs."""
 
 import warnings
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
+from mavidh.errors import MavidhError
+from mavidh.inference.graph import Graph
+from mavidh.training.extractors.base import Extractor
 
-def export_network(network: nn.Module, path: Path, *, inputs: list[str], size: int) -> None:
-    """Write a graph that takes one square picture for each name in `inputs`."""
-    example = tuple(torch.rand(1, 1, size, size) for _ in inputs)
+
+def export_network(
+    network: nn.Module, path: Path, *, inputs: list[str], size: int, batches: bool = False
+) -> None:
+    """Write a graph that takes a square picture for each name in `inputs`: one, or `batches` of any size."""
+    example = tuple(torch.rand(2 if batches else 1, 1, size, size) for _ in inputs)
+    axes = {name: {0: "films"} for name in inputs if batches}
     with warnings.catch_warnings(action="ignore"):
-        # Tracing takes a second where the newer exporter takes twenty, and the shapes are fixed.
-        torch.onnx.export(network.cpu().eval(), example, path, input_names=inputs, dynamo=False)
+        # Tracing takes a second where the newer exporter takes twenty.
+        torch.onnx.export(
+            network.cpu().eval(), example, path, input_names=inputs, dynamic_axes=axes, dynamo=False
+        )
+
+
+def write_extractor(extractor: Extractor, path: Path) -> int:
+    """Gives the number of features. A GPU takes films in batches, so none may depend on its neighbours."""
+    export_network(extractor, path, inputs=["film", "mask"], size=extractor.size, batches=True)
+    noise = np.random.default_rng(0).random((2, 3, 1, extractor.size, extractor.size))
+    graph, (films, masks) = Graph(path), noise ** np.arange(1, 4)[:, None, None, None]
+    alone = np.concatenate([graph(film=films[[each]], mask=masks[[each]]) for each in range(3)])
+    together = graph(film=films, mask=masks)
+    if together.shape != alone.shape or np.abs(together - alone).max() > 1e-3 * np.abs(alone).max():
+        raise MavidhError(f"{type(extractor).__name__} mixes the films of a batch: its first axis is theirs.")
+    return alone.shape[1]

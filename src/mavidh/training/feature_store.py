@@ -1,7 +1,9 @@
 """Features on disk, by the content of the film."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,7 +14,7 @@ from filelock import FileLock
 
 from mavidh.errors import Refusal
 from mavidh.imaging.preprocess import Preprocessing
-from mavidh.inference.features import read_features
+from mavidh.inference.features import extractor_inputs
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import LungFinder
 from mavidh.inference.threads import map_ahead
@@ -46,18 +48,29 @@ class FeatureStore:
     def _compute(self, films: pd.DataFrame, known: dict[str, dict[str, np.ndarray]]) -> None:
         finder, extractor = self.finder, Graph(self._extractor_path)
 
-        def extract(film: Any) -> tuple[str, dict[str, np.ndarray]]:
-            views = [view for view in known if film.digest not in known[view]]
-            try:
-                lungs = finder.find(film.file)
-            except Refusal:
-                return film.digest, dict.fromkeys(views, np.full(self._width, np.nan, np.float32))
-            return film.digest, {
-                view: read_features(extractor, lungs, self._settings, VIEWS[view]) for view in views
+        def extract(batch: list[Any]) -> Iterable[tuple[str, dict[str, np.ndarray]]]:
+            refused = np.full(self._width, np.nan, np.float32)
+            found = {
+                film.digest: {view: refused for view in known if film.digest not in known[view]}
+                for film in batch
             }
+            inputs = {}
+            for film in batch:
+                with suppress(Refusal):
+                    lungs = finder.find(film.file)
+                    for view in found[film.digest]:
+                        picture, weights = VIEWS[view](lungs, self._settings)
+                        inputs[film.digest, view] = extractor_inputs(picture, weights, extractor.size)
+            for (digest, view), row in zip(inputs, extractor.in_batches([*inputs.values()]), strict=True):
+                found[digest][view] = row
+            return found.items()
 
+        waiting, size = list(films.itertuples()), extractor.batch
+        batches = (waiting[start : start + size] for start in range(0, len(waiting), size))
         fresh: dict[str, dict[str, np.ndarray]] = {view: {} for view in known}
-        results = progress(map_ahead(extract, films.itertuples()), "Extracting features", total=len(films))
+        results = progress(
+            chain.from_iterable(map_ahead(extract, batches)), "Extracting features", total=len(films)
+        )
         for done, (digest, features) in enumerate(results, 1):
             for view, row in features.items():
                 known[view][digest] = fresh[view][digest] = row

@@ -23,6 +23,7 @@ from mavidh.inference.lungs import lung_probability
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
 from mavidh.training.export import export_network
+from mavidh.training.precision import fastest_precision
 from mavidh.training.segmenter import Segmenter
 
 MEASURED_AT = 512  # as in the paper, whatever size the network takes
@@ -64,7 +65,7 @@ def fit_segmenter(
         enable_progress_bar=False,
         enable_model_summary=False,
         num_sanity_val_steps=0,
-        **{**trainer_options, "precision": trainer_options["precision"] or _fastest_precision()},
+        **{**trainer_options, "precision": trainer_options["precision"] or fastest_precision()},
     )
     resume = checkpoints / "last.ckpt"
     batches = _Batches(train, validation, batch_size, seed, loader_workers)
@@ -101,12 +102,6 @@ def _tensors(films: pd.DataFrame, size: int) -> TensorDataset:
     for row, (pixels, mask) in enumerate(map_ahead(_read, films.itertuples())):
         layers[:, row, 0] = segmenter_input(pixels, size).round(), resize(mask * np.uint8(255), size)
     return TensorDataset(*torch.from_numpy(layers))
-
-
-def _fastest_precision() -> str:
-    if torch.cuda.is_available():
-        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
 
 
 class _Batches(LightningDataModule):

@@ -13,6 +13,7 @@ from torchmetrics import MetricCollection
 from torchmetrics.segmentation import DiceScore, MeanIoU
 
 from mavidh.training.augment import Augmentation
+from mavidh.training.precision import for_training
 
 _STRIDE = 32  # of the deepest encoder
 
@@ -58,7 +59,7 @@ class Segmenter(LightningModule):
         first_size: float,
     ):
         super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)
+        self.network = for_training(network)
         self.augment = augment
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
