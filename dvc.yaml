@@ -21,7 +21,7 @@ stages:
   extract:
     cmd: PYTHONPATH=src mavidh stage extract
     deps: [src/mavidh, pipeline/data.yaml, pipeline/segmenter]
-    params: [seed, screen, preprocess, extractor, findings, labels]
+    params: [seed, screen, preprocess, extractor, student, findings, labels]
     outs: [pipeline/features]
 
   fit:

@@ -9,6 +9,7 @@ defaults:
   - screen: default
   - preprocess: lungs
   - extractor: backbone
+  - student: none
   - findings: ratings
   - labels: icu
   - scorer: shrunk

@@ -1,4 +1,6 @@
 # @package _global_
-# The study, in int8 wherever that keeps its answers. docs/speed.md says what this gives up.
+# The study, with a small network distilled from its extractor. docs/speed.md says what this gives up.
+defaults:
+  - override /student: mobilenet
+
 run_name: fast
-int8: true

@@ -12,4 +12,5 @@ module:
     shift: 0.05
     haze: 0.1
     flatten: 0.5
+    abdomen: 0
     mirror: false

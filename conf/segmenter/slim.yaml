@@ -22,6 +22,7 @@ module:
     gamma: 0.4
     haze: 0.25
     flatten: 0.9
+    abdomen: 0.45
     lettering: 0.5
     noise: 0.02
     mirror: true

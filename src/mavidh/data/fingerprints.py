@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from mavidh.imaging.reader import Film
+from mavidh.inference.threads import map_ahead
 
 #: Fine detail that correlates this well is one picture. docs/data.md has the measured margins.
 SAME_PICTURE = 0.7
@@ -70,7 +71,8 @@ def _find_copies(
     if not copies:
         return
     copy_edges = np.concatenate([copy.edges for copy in copies])
-    for start in range(0, len(originals), _BLOCK):
+
+    def search(start: int) -> Iterator[tuple[int, int, float]]:
         block = originals[start : start + _BLOCK]
         windows = [_windows(original.shape) for original in block]
         edges = np.concatenate([_edges(film.pixels, cut) for film, cut in zip(block, windows, strict=True)])
@@ -93,6 +95,9 @@ def _find_copies(
                     yield start + offset, position, score
                 elif (misses := misses + 1) == _CANDIDATES:
                     break
+
+    for found in map_ahead(lambda start: list(search(start)), range(0, len(originals), _BLOCK)):
+        yield from found
 
 
 def _windows(shape: tuple[int, int]) -> list[Window]:

@@ -1,9 +1,7 @@
 """One look at each file, shared by the checks, the leak search and the digests."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +9,7 @@ from typing import TypeVar
 from mavidh.data.fingerprints import FILM_SIZE, Fingerprint, take_fingerprint
 from mavidh.errors import Refusal
 from mavidh.imaging.reader import read_film
+from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
 
 Item = TypeVar("Item")
@@ -41,9 +40,7 @@ class Survey:
 
 
 def decode_all(decode: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
-    """Decoders release the interpreter lock, so threads help; a few, as each may hold a large film."""
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        return list(progress(pool.map(decode, items), title, total=len(items)))
+    return list(progress(map_ahead(decode, items), title, total=len(items)))
 
 
 def _inspect(file: str) -> Inspection:

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import get_ident
 from typing import TypeVar
@@ -36,6 +36,9 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
         finally:
             _busy.discard(get_ident())
 
+    if isinstance(items, Sized) and len(items) == 1:  # as most requests have: a thread takes 0.5 ms to start
+        yield from map(counted, items)
+        return
     workers = _workers(cores())
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[Result]] = deque()

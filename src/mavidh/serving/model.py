@@ -3,6 +3,7 @@
 import binascii
 from dataclasses import fields
 from pathlib import Path
+from threading import Semaphore
 from typing import Any
 
 import pandas as pd
@@ -10,11 +11,13 @@ import pybase64  # the standard library takes 2 ms a film
 from mlflow.pyfunc import PythonModel
 
 from mavidh.inference.pipeline import Answer
-from mavidh.inference.threads import map_ahead
+from mavidh.inference.threads import cores, map_ahead
 from mavidh.serving.locate import BUNDLE, open_folder
 
 MAX_IMAGES = 64
 FIELDS = [each.name for each in fields(Answer) if each.name != "lungs"]
+# The server gives each request a thread. More films at once than cores would only take more memory.
+_TURNS = Semaphore(cores())
 
 
 class SeverityModel(PythonModel):
@@ -43,4 +46,5 @@ class SeverityModel(PythonModel):
             content = pybase64.b64decode("".join(image.split()), validate=True)
         except (binascii.Error, ValueError):
             return Answer("refused", reason="the image is not the base64 of a file")
-        return self.pipeline.score(content)
+        with _TURNS:
+            return self.pipeline.score(content)

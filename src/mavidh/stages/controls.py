@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
@@ -16,34 +17,41 @@ from mavidh.stages.served_scores import copy_finder, networks_digest
 from mavidh.stages.settings import plain
 
 _SETTINGS = ("preprocess", "findings", "scorer", "labels", "cv")
-_CODE = ("imaging/**/*.py", "inference/*.py", "training/*.py", "evaluation/cross_validation.py")
+_CODE = (
+    "imaging/**/*.py",
+    "inference/*.py",
+    "training/*.py",
+    "stages/controls.py",
+    "evaluation/cross_validation.py",
+)
 
 
-def control(
-    cfg: DictConfig, bundle: Path, data: Data, out_of_fold: pd.DataFrame, view: str
-) -> tuple[pd.DataFrame, pd.Series]:
-    """Its out-of-fold table, on the run's own films and folds, and its scores of the validation films."""
+def refit_controls(
+    cfg: DictConfig, bundle: Path, data: Data, out_of_fold: pd.DataFrame
+) -> dict[str, tuple[pd.DataFrame, pd.Series]]:
+    """Each one's out-of-fold table, on the run's own folds, and its scores of the validation films."""
+    if not (views := list(dict.fromkeys(cfg.evaluation.controls))):
+        return {}
 
     def refit(folder: Path) -> None:
         files = dict(zip(data.training["digest"], data.training["file"], strict=True))
         films = out_of_fold.assign(file=out_of_fold["digest"].map(files))[data.training.columns]
         layout = export_extractor(cfg)[1]
         with TemporaryDirectory() as scratch:
-            store = feature_store(
-                cfg, copy_finder(bundle, Path(scratch, "finder")), bundle / EXTRACTOR, layout
+            finder = copy_finder(bundle, Path(scratch, "finder"))
+            store = feature_store(cfg, finder, bundle / EXTRACTOR, layout)
+            training, validation = store.of(films, views), store.of(data.validation, views)
+        model, scores = recipe(cfg, films, layout), pd.DataFrame(np.nan, data.validation.index, views)
+        for view, features, held_out in zip(views, training[:, None], validation, strict=True):
+            cross_validate(model, features, films, **plain(cfg.cv)).table().to_parquet(
+                folder / f"{view}.parquet"
             )
-            features, held_out = store.of(films, [view]), pd.DataFrame(store.of(data.validation, [view])[0])
-        model, seen = recipe(cfg, films, layout), held_out.dropna()
-        cross_validate(model, features, films, **plain(cfg.cv)).table().to_parquet(
-            folder / "training.parquet"
-        )
-        scores = pd.Series(model.fit(features, films).score(seen.to_numpy()) if len(seen) else [], seen.index)
-        scores.reindex(held_out.index).astype(float).to_frame("score").to_parquet(
-            folder / "validation.parquet"
-        )
+            if (seen := np.isfinite(held_out).all(1)).any():
+                scores.loc[seen, view] = model.fit(features, films).score(held_out[seen])
+        scores.to_parquet(folder / "validation.parquet")
 
     settings = [cfg[name] for name in _SETTINGS]
-    key = digest(view, networks_digest(bundle), data.hashes(), settings, code_digest(*_CODE))
+    key = digest(views, networks_digest(bundle), data.hashes(), settings, code_digest(*_CODE))
     folder = build_once(stage_folder(cfg, "evaluate") / key, refit)
-    scores = pd.read_parquet(folder / "validation.parquet")["score"]
-    return pd.read_parquet(folder / "training.parquet"), scores.set_axis(data.validation.index)
+    scores = pd.read_parquet(folder / "validation.parquet")
+    return {view: (pd.read_parquet(folder / f"{view}.parquet"), scores[view]) for view in views}

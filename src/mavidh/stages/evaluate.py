@@ -13,7 +13,7 @@ from mavidh.inference.bundle import Manifest
 from mavidh.inference.pipeline import Pipeline
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.comparators import brought, cohen, densenet_weights
-from mavidh.stages.controls import control
+from mavidh.stages.controls import refit_controls
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.served_scores import served_scores
 from mavidh.stages.settings import plain
@@ -22,7 +22,7 @@ from mavidh.tracking.store import client, experiment_id
 
 _CONTROLS = ("blacked_out", "silhouette")
 _LEAST = {"resamples": 100, "cases": 0, "timelines": 0}
-_RECIPE = ("preprocess", "extractor", "findings", "labels", "scorer", "cv")
+_RECIPE = ("preprocess", "extractor", "student", "findings", "labels", "scorer", "cv")
 
 
 def evaluate(run: Run, settings: DictConfig | None = None) -> None:
@@ -43,10 +43,8 @@ def evaluate(run: Run, settings: DictConfig | None = None) -> None:
         films = films.assign(**cohen(cfg, films))
         if films["projection"].ne("").any():
             films["control_projection"] = projection_score(films)
-        for view in cfg.evaluation.controls:
-            controls[f"control_{view}"], films[f"control_{view}"] = control(
-                cfg, bundle, data, out_of_fold, view
-            )
+        for view, tables in refit_controls(cfg, bundle, data, out_of_fold).items():
+            controls[f"control_{view}"], films[f"control_{view}"] = tables
         card = _card(run, cfg, data, pipeline.manifest)
         metrics = write_report(folder, card, films, out_of_fold, controls, plain(cfg.evaluation))
         run.log_folder(folder)
@@ -79,7 +77,7 @@ def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest) -> Card:
         name=cfg.name,
         run_name=tags["mlflow.runName"],
         manifest=manifest,
-        recipe={step: flatten({step: plain(cfg[step])}) for step in _RECIPE},
+        recipe={step: flatten({step: plain(cfg[step])}) for step in _RECIPE if cfg.get(step)},
         data={part: (name, getattr(data, part)) for part, name in data.names.items()},
         dropped=data.dropped,
         segmenter_dice=run.metrics["segmenter/test_dice"],

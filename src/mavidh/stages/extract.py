@@ -16,6 +16,7 @@ from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, t
 from mavidh.stages.prepare import Data
 from mavidh.stages.screen import finder_folder
 from mavidh.stages.settings import build, preprocessing
+from mavidh.stages.student import train_student
 from mavidh.training.feature_store import FeatureStore
 from mavidh.training.findings import FeatureLayout
 
@@ -42,6 +43,8 @@ def extract(cfg: DictConfig, data: Data, segmenter: Path) -> Extracted:
     """`segmenter` is a folder that holds the segmenter's graph."""
     graph, layout = export_extractor(cfg)
     finder = finder_folder(cfg, data, segmenter)
+    if cfg.get("student"):
+        graph = train_student(cfg, data, finder, graph, layout)
     store = feature_store(cfg, finder, graph, layout)
     films = data.training.assign(label=build(cfg.labels)(data.training))
     films = films.dropna(subset=["label", *FINDINGS], how="all").reset_index(drop=True)

@@ -23,6 +23,7 @@ from mavidh.stages.extract import Extracted, export_extractor, extract
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, loggable, plain, preprocessing, without
+from mavidh.stages.student import check_student
 from mavidh.tracking.runs import KEY, TRIAL, Run
 from mavidh.training.findings import FeatureLayout, FindingsLearner
 from mavidh.training.recipe import Recipe
@@ -48,7 +49,10 @@ _CODE = (
     "data/splits.py",
     "evaluation/cross_validation.py",
     "evaluation/statistics.py",
-    *(f"stages/{name}.py" for name in ("screen", "extract", "fit", "quantise", "bundle", "reference")),
+    *(
+        f"stages/{name}.py"
+        for name in ("screen", "student", "extract", "fit", "quantise", "bundle", "reference")
+    ),
 )
 
 
@@ -102,6 +106,8 @@ def ensure_bundle(run: Run) -> None:
 def recipe_key(cfg: DictConfig, data: Data, extractor: Path) -> str:
     """Of all that a fit depends on, but the weights that the segmenter's training ends with."""
     preprocessing(cfg), build(cfg.findings), build(cfg.scorer)  # refuses a misspelt setting now
+    if cfg.get("student"):
+        check_student(cfg)
     code = [code_digest(*_CODE), *map(target_digests, (cfg.labels, cfg.findings, cfg.scorer))]
     settings = without(loggable(cfg), *_COVERED_BY_DATA, *_HARMLESS)
     return digest(data.hashes(), settings, extractor.parent.name, code)

@@ -22,11 +22,31 @@ class Augmentation:
     gamma: float
     noise: float
     lettering: float  # the share of films that get some
+    abdomen: float = 0  # the share of their height by which lungs may give way to it
 
     def __call__(self, films: Tensor, masks: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        if self.abdomen:
+            films, masks = self._lengthen_abdomen(films, masks)
         layers = self._move(self._flatten(films), masks)
         films, masks = functional.interpolate(layers, size, mode="bilinear", antialias=True).split(1, dim=1)
         return self._letter(self._shade(films, masks)), masks
+
+    def _lengthen_abdomen(self, films: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """Published films end just under the lungs. Bedside ones go on, and masks would leak down them."""
+        places = torch.linspace(0, 1, films.shape[-1], device=films.device)
+        base = (masks.amax(3, keepdim=True) * places[:, None]).amax(2, keepdim=True).clamp(0.3, 0.97)
+        raised = base * (1 - self.abdomen * _draw(1, films)[0].relu())
+        rows = places[:, None]
+        rows = torch.where(rows < raised, rows * base / raised, 1 - (1 - rows) * (1 - base) / (1 - raised))
+        grid = torch.stack(torch.broadcast_tensors(places, rows[:, 0]), 3) * 2 - 1
+        films, masks = functional.grid_sample(torch.cat([films, masks], 1), grid, align_corners=True).split(
+            1, 1
+        )
+        # Equalising spreads a large abdomen over most of the grey levels.
+        levels = (films * 255).round().long().flatten(1)
+        counts = films.new_zeros(len(films), 256).scatter_add(1, levels, torch.ones_like(films).flatten(1))
+        ranks = (counts.cumsum(1) - counts / 2) / levels.shape[1]
+        return ranks.gather(1, levels).view_as(films), masks
 
     def _flatten(self, films: Tensor) -> Tensor:
         """Bedside systems even out the large contrasts, which leaves the abdomen as dark as a lung."""

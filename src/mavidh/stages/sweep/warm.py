@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 _KEPT = 16
 _AFTER_FINDINGS = ("scorer", "chosen", "run_name")
 _AFTER_EXTRACT = (*_AFTER_FINDINGS, "findings")
-_AFTER_PREPARE = (*_AFTER_EXTRACT, "segmenter", "trainer", "preprocess", "extractor")
+_AFTER_PREPARE = (*_AFTER_EXTRACT, "segmenter", "trainer", "preprocess", "extractor", "student")
 
 
 class Warm:

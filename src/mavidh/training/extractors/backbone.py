@@ -33,9 +33,11 @@ class Backbone(Extractor):
         trained_with = self.network.pretrained_cfg
         self._mean, self._std = mean(trained_with["mean"]), mean(trained_with["std"])
 
+    def maps(self, film: Tensor) -> list[Tensor]:
+        return [_unit_scale(each) for each in self.network((film - self._mean) / self._std)]
+
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
-        maps = self.network((film - self._mean) / self._std)
-        return torch.cat([pool_zones(_unit_scale(each), mask) for each in maps], 2).flatten(1)
+        return torch.cat([pool_zones(each, mask) for each in self.maps(film)], 2).flatten(1)
 
 
 def _unit_scale(maps: Tensor) -> Tensor:

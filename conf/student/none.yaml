@@ -1,0 +1,1 @@
+# The bundle holds the extractor itself.

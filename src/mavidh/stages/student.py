@@ -1,0 +1,73 @@
+"""Distil the extractor into a smaller network, on the training cohort's lungs."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from omegaconf import DictConfig
+
+from mavidh.data.cohort import FINDINGS
+from mavidh.errors import MavidhError, Refusal
+from mavidh.inference.bundle import sha256
+from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
+from mavidh.inference.lungs import LungFinder, finder_files
+from mavidh.inference.threads import map_ahead
+from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, target_digests
+from mavidh.stages.prepare import Data
+from mavidh.stages.settings import build, preprocessing
+from mavidh.training.findings import FeatureLayout
+
+_CODE = ("imaging/*.py", "training/distil.py", "training/student.py", "stages/student.py")
+_ZONES = 6
+
+
+def check_student(cfg: DictConfig) -> None:
+    """A mistake should not wait for the segmenter to train."""
+    from mavidh.training.extractors.backbone import Backbone
+
+    if not isinstance(build(cfg.extractor), Backbone):
+        raise MavidhError("A student learns feature maps, so its extractor must be a timm model.")
+    build(cfg.student.network, channels=1), build(cfg.student.lessons)
+
+
+def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layout: FeatureLayout) -> Path:
+    """Its graph, which gives features in the `layout` of the `teacher`'s."""
+    films = lesson_films(data.training, least=cfg.student.min_films, most=cfg.student.max_films)
+
+    def train(folder: Path) -> None:
+        import torch
+
+        from mavidh.training.export import write_extractor
+
+        check_student(cfg)
+        torch.manual_seed(cfg.seed)
+        student = build(cfg.student.network, channels=layout.width // _ZONES)
+        views = torch.from_numpy(_views(LungFinder(finder, preprocessing(cfg)), films, student.size))
+        device = {name: cfg.trainer[name] for name in ("accelerator", "precision")}
+        build(cfg.student.lessons).teach(student, build(cfg.extractor), views, **device)
+        write_extractor(student, folder / EXTRACTOR)
+
+    graphs = [sha256(path) for path in (*finder_files(finder), teacher)]
+    code = code_digest(*_CODE), *target_digests(cfg.student)
+    key = digest(films["digest"].tolist(), graphs, cfg.preprocess, cfg.student, cfg.trainer, cfg.seed, *code)
+    return build_once(stage_folder(cfg, "features") / f"student-{key}", train) / EXTRACTOR
+
+
+def lesson_films(films: pd.DataFrame, *, least: int, most: int) -> pd.DataFrame:
+    """A student copies its teacher best on films that it has seen, so rated patients' come last."""
+    rated = films["patient"].isin(films.dropna(subset=list(FINDINGS), how="all")["patient"])
+    in_order = films.assign(rated=rated).sort_values(["rated", "digest"])  # the digests shuffle them
+    return in_order.head(min(max((~rated).sum(), least), most))
+
+
+def _views(finder: LungFinder, films: pd.DataFrame, size: int) -> np.ndarray:
+    def view(file: str) -> np.ndarray | None:
+        try:
+            inputs = extractor_inputs(*lungs_only(finder.find(file), finder.settings), size)
+        except Refusal:
+            return None
+        return np.rint(255 * np.concatenate([inputs["film"][0], inputs["mask"][0]])).astype(np.uint8)
+
+    if not (views := [each for each in map_ahead(view, films["file"]) if each is not None]):
+        raise MavidhError(f"The student has nothing to learn from: all its {len(films)} films were refused.")
+    return np.stack(views)

@@ -1,0 +1,74 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from harness import cli
+
+import mavidh
+from mavidh.data.cohort import FINDINGS
+from mavidh.data.phantoms import draw_phantom
+from mavidh.imaging.preprocess import resize
+from mavidh.stages.student import lesson_films
+from mavidh.tracking.runs import Run
+from mavidh.training.distil import Lessons
+from mavidh.training.extractors.backbone import Backbone
+from mavidh.training.student import Student
+
+SMALL_STUDENT = (
+    *("student=mobilenet", "student.network.model=mobilenetv3_small_050", "student.network.pretrained=false"),
+    *("student.network.size=64", "student.network.width=16", "student.lessons.steps=20"),
+)
+TEACHER = ("extractor=resnet", "extractor.model=resnet10t", "extractor.size=64")
+
+
+def test_a_student_learns_its_teachers_features_of_unseen_lungs():
+    torch.manual_seed(0)
+    phantoms = [draw_phantom(seed, severity=seed % 5 / 4, size=128) for seed in range(40)]
+    layers = [[each.pixels * each.mask, each.mask * np.uint8(255)] for each in phantoms]
+    views = torch.tensor(np.array([[resize(layer, 96) for layer in each] for each in layers]))
+    teacher = Backbone(model="resnet10t", layers=[1, 2], size=64, options={"pretrained": False})
+    channels = sum(teacher.network.feature_info.channels())
+    student = Student(model="mobilenetv3_small_050", pretrained=False, size=96, width=32, channels=channels)
+
+    @torch.no_grad()
+    def error():
+        unseen = views[30:] / 255
+        wanted = teacher(*torch.nn.functional.interpolate(unseen, 64, mode="area").split(1, 1))
+        return (student.eval()(*unseen.split(1, 1)) - wanted).square().mean() / wanted.var(0).mean()
+
+    lessons = Lessons(steps=150, batch_size=8, learning_rate=1e-2)
+    lessons.teach(student, teacher, views[:30], accelerator="cpu", precision=None)
+    assert error() < 1  # which the teacher's mean features would give
+
+
+@pytest.mark.parametrize(("least", "most", "rated"), [(2, 9, 0), (5, 9, 1), (9, 3, 0)])
+def test_rated_patients_are_kept_from_the_student_unless_it_has_too_few_films(least, most, rated):
+    films = pd.DataFrame({"patient": list("aabcde"), "digest": list("012345")}).reindex(
+        columns=["patient", "digest", *FINDINGS]
+    )
+    films.loc[0, "extent"] = 3
+    chosen = lesson_films(films, least=least, most=most)
+    assert len(chosen) == min(max(4, least), most) and chosen["patient"].eq("a").sum() == rated
+
+
+def test_the_student_takes_the_teachers_place_and_is_trained_once(new_project, films, monkeypatch):
+    def fit(*more):
+        printed = cli("fit", *new_project, *TEACHER, "+extractor.options.pretrained=false", *more).out
+        return Run(re.search(r"run (\w{32})", printed)[1])
+
+    # Random weights would be another teacher each time.
+    create = Backbone.__init__
+    monkeypatch.setattr(Backbone, "__init__", lambda *a, **k: [torch.manual_seed(0), create(*a, **k)][1])
+    first = fit(*SMALL_STUDENT)
+    monkeypatch.delattr(Lessons, "teach")
+    second = fit(*SMALL_STUDENT, "scorer=tree")
+    graphs = [run.read("bundle/extractor.onnx") for run in (first, second)]
+    assert graphs[0] == graphs[1] and b"joins" in graphs[0]
+    assert mavidh.load(f"runs:/{first.id}").score(films[0]).status == "ok"
+
+
+def test_an_extractor_without_feature_maps_is_refused_before_any_training(new_project, monkeypatch):
+    monkeypatch.delattr("mavidh.stages.segmenter._train")
+    assert "must be a timm model" in cli("fit", *new_project, *SMALL_STUDENT, "seed=7", status=2).err
