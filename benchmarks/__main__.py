@@ -29,12 +29,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--patients", type=int, default=48, help="in the usual training cohort of `commands`")
     parser.add_argument(
-        "--dice", nargs="+", type=float, default=[0.94, 0.95, 0.96], help="targets of `training`"
+        "--dice", nargs="+", type=float, default=[0.94, 0.95, 0.955, 0.96], help="targets of `training`"
     )
     parser.add_argument(
         "--recipes",
         nargs="+",
-        default=["segmenter=resnet"],
+        default=["segmenter=slim", "segmenter.epochs=20", "segmenter=resnet"],
         help="ours in `training`: each a string of overrides",
     )
     parser.add_argument(

@@ -62,6 +62,9 @@ def eager(model: str, files: list[Path]) -> Callable:
     manifest = mavidh.load(model).manifest
     cfg, settings = OmegaConf.create(Run(manifest.lineage["run"]).config()), manifest.preprocessing
     segmenter, extractor = build(cfg.segmenter.module.network).eval(), build(cfg.extractor)
+    if cfg.get("student"):
+        channels = sum(extractor.network.feature_info.channels())
+        extractor = build(cfg.student.network, channels=channels).eval()
 
     @torch.inference_mode()
     def score(file: Path) -> torch.Tensor:

@@ -40,7 +40,8 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], p
         if our_time and their_time:
             show(work, Timing([our_time], our_memory), Timing([their_time], their_memory))
         else:
-            print(f"| {work} | {_end(our_curve, our_time)} | {_end(their_curve, their_time)} | |")
+            ratio = f"over {their_curve[-1][0] / our_time:.1f}x" if our_time else ""
+            print(f"| {work} | {_end(our_curve, our_time)} | {_end(their_curve, their_time)} | {ratio} |")
 
 
 def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
