@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from harness import cli
+from torch._subclasses import FakeTensorMode
 
 import mavidh
 from mavidh.data.cohort import FINDINGS
@@ -12,6 +13,7 @@ from mavidh.data.phantoms import draw_phantom
 from mavidh.imaging.preprocess import resize
 from mavidh.stages.student import lesson_films
 from mavidh.tracking.runs import Run
+from mavidh.training import distil
 from mavidh.training.distil import Lessons
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.student import Student
@@ -41,6 +43,16 @@ def test_a_student_learns_its_teachers_features_of_unseen_lungs():
     lessons = Lessons(steps=150, batch_size=8, learning_rate=1e-2)
     lessons.teach(student, teacher, views[:30], accelerator="cpu", precision=None)
     assert error() < 1  # which the teacher's mean features would give
+
+
+def test_a_lesson_keeps_every_tensor_on_its_device():
+    """Fake tensors object to mixed devices as a GPU's would, and need no GPU."""
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        films, masks = distil._invent(*torch.rand(2, 4, 2, 64, 64, device="cuda").unbind())
+        errors = torch.rand(4, 8, 4, 4, device="cuda")
+        assert films.is_cuda and distil._loss(errors, masks).is_cuda
+        with pytest.raises(RuntimeError, match="device"):
+            distil._loss(errors, torch.rand(masks.shape))
 
 
 @pytest.mark.parametrize(("least", "most", "rated"), [(2, 9, 0), (5, 9, 1), (9, 3, 0)])

@@ -29,7 +29,7 @@ def pool_zones(maps: Tensor, mask: Tensor) -> Tensor:
     The zones are the thirds of each half of the lungs' box. The patient's right is the film's left.
     """
     side = int(maps.shape[-1])
-    edges = torch.arange(side)
+    edges = torch.arange(side, device=maps.device)
     thirds, halves = (
         torch.stack(
             [_covered(edges, side * part / parts, side * (part + 1) / parts) for part in range(parts)]
