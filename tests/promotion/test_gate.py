@@ -143,13 +143,13 @@ def test_a_slower_model_fails_the_latency_check(registry):
 @pytest.mark.slow
 def test_the_clean_process_runs_the_packed_code(registry, films):
     with model_folder(f"models:/{NAME}/1") as folder:
-        score = open_folder(folder).score(films[1]).score
+        model = open_folder(folder)
         with pytest.raises(MavidhError, match="from their recorded scores"):
-            load_alone(folder, {films[1]: score - 0.02})
+            load_alone(folder, model.manifest, {films[1]: model.score(films[1]).score - 0.02})
         with (folder / "code/mavidh/imaging/preprocess.py").open("a") as code:
             code.write("def _span(mass, trim): return 0, len(mass)\n")
         with pytest.raises(MavidhError, match="known answer"):
-            load_alone(folder, {})
+            load_alone(folder, model.manifest, {})
 
 
 @pytest.mark.parametrize(
