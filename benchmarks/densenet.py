@@ -30,13 +30,13 @@ def _export(exact: Path, int8: Path) -> None:
     import torchxrayvision as xrv
 
     from mavidh.cli.quiet import quieten_libraries
-    from mavidh.training.export import export_network
+    from mavidh.training.export import write_extractor
     from mavidh.training.extractors.densenet import Pathologies
     from mavidh.training.quantise import quantise
 
     quieten_libraries()
     torch.save(xrv.models.DenseNet(), weights := exact.with_suffix(".pt"))
-    export_network(Pathologies(weights=str(weights)), exact, inputs=["film", "mask"], size=FILM.shape[-1])
+    write_extractor(Pathologies(weights=str(weights)), exact)
     quantise(exact, int8, [{"film": FILM}])
 
 
