@@ -10,7 +10,7 @@ from mavidh.inference.features import EXTRACTOR, extractor_inputs
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.tracking.runs import Run
-from mavidh.training.export import export_network
+from mavidh.training.export import write_extractor
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.quantise import Fidelity, quantise
 
@@ -20,7 +20,7 @@ def test_an_int8_graph_is_small_and_close_to_the_float_one(model, tmp_path):
     torch.manual_seed(0)
     backbone = Backbone(model=model, layers=[2], size=64, options={"pretrained": False})
     graphs = tmp_path / "float.onnx", tmp_path / "int8.onnx"
-    export_network(backbone, graphs[0], inputs=["film", "mask"], size=64)
+    write_extractor(backbone, graphs[0])
     phantoms = [draw_phantom(seed, severity=seed / 12) for seed in range(12)]
     inputs = [extractor_inputs(each.pixels, each.mask.astype(np.float32), 64) for each in phantoms]
     quantise(*graphs, [Graph(graphs[0]).feed(each) for each in inputs[::2]])

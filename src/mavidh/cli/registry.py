@@ -10,8 +10,7 @@ from mavidh.errors import MavidhError
 from mavidh.project import local_database
 
 if TYPE_CHECKING:
-    from mlflow.entities.model_registry import ModelVersion
-
+    from mavidh.tracking.history import ModelVersion
     from mavidh.tracking.runs import Run
 
 GATE_FAILED = 1

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from mavidh.data.cohort import ZONES
 from mavidh.data.splits import patient_folds
 from mavidh.evaluation.statistics import auroc, average_precision, spearman
 from mavidh.training.recipe import Recipe
+
+_SMALL_TABLE = 5e6  # values: about a thousand films of the study
 
 
 @dataclass(frozen=True)
@@ -96,13 +99,15 @@ def cross_validate(
     held_out_by, scores = np.zeros((repeats, len(films)), int), np.zeros((repeats, len(films)))
     ratings = {name: np.zeros((repeats, len(films))) for name in rated}
     splits = patient_folds(films["patient"], films["label"], folds=folds, repeats=repeats, seed=seed)
-    for repeat, split in enumerate(splits):
-        for fold, (seen, unseen) in enumerate(split):
-            fitted = recipe.fit(features[:, seen], films.iloc[seen])
-            held_out_by[repeat, unseen], scores[repeat, unseen] = fold, fitted.score(features[0, unseen])
-            findings = fitted.findings(features[0, unseen])
-            for name in rated:
-                ratings[name][repeat, unseen] = findings[:, names.index(name)]
+    # On small tables, NumPy's and SciPy's idle threads spin and take the cores from each other.
+    with threadpool_limits(1 if features.size < _SMALL_TABLE else None, "blas"):
+        for repeat, split in enumerate(splits):
+            for fold, (seen, unseen) in enumerate(split):
+                fitted = recipe.fit(features[:, seen], films.iloc[seen])
+                held_out_by[repeat, unseen], scores[repeat, unseen] = fold, fitted.score(features[0, unseen])
+                findings = fitted.findings(features[0, unseen])
+                for name in rated:
+                    ratings[name][repeat, unseen] = findings[:, names.index(name)]
     if set(ZONES) <= set(ratings):
         ratings["brixia"] = np.sum([ratings[zone] for zone in ZONES], axis=0)
     return OutOfFold(films, held_out_by, scores, ratings)

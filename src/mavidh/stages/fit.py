@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from omegaconf import DictConfig, OmegaConf
-from threadpoolctl import threadpool_limits
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
@@ -30,7 +29,6 @@ from mavidh.training.findings import FeatureLayout, FindingsLearner
 from mavidh.training.recipe import Recipe
 
 SEGMENTER_RUN = "mavidh.segmenter_run"
-_SMALL_TABLE = 5e6  # values: about a thousand films of the study
 # Any other setting, one of the user's own too, is taken to change the model.
 _COVERED_BY_DATA = ("data", "data_dir", "masks", "split")
 _HARMLESS = (
@@ -79,10 +77,7 @@ def try_scorer(
 ) -> None:
     """Cross-validate within a run that the caller starts and ends. The bundle waits for `ensure_bundle`."""
     run.set_tags({SEGMENTER_RUN: segmenter.run.id})
-    # On small tables, NumPy's and SciPy's idle threads spin and take the cores from each other.
-    with threadpool_limits(1 if extracted.features.size < _SMALL_TABLE else None, "blas"):
-        validated = _validate(cfg, extracted, findings)
-    _log_validation(validated, extracted, run, segmenter.validation_metrics)
+    _log_validation(_validate(cfg, extracted, findings), extracted, run, segmenter.validation_metrics)
 
 
 def ensure_bundle(run: Run) -> None:

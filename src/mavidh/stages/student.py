@@ -1,12 +1,13 @@
 """Distil the extractor into a smaller network, on the training cohort's lungs."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
-from mavidh.data.cohort import FINDINGS
+from mavidh.data.cohort import FINDINGS, ZONES
 from mavidh.errors import MavidhError, Refusal
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
@@ -17,17 +18,20 @@ from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, preprocessing
 from mavidh.training.findings import FeatureLayout
 
-_CODE = ("imaging/*.py", "training/distil.py", "training/student.py", "stages/student.py")
-_ZONES = 6
+if TYPE_CHECKING:
+    from mavidh.training.extractors.backbone import Backbone
+
+_CODE = (
+    "imaging/**/*.py",
+    *(f"inference/{name}.py" for name in ("lungs", "screen", "features")),
+    *(f"training/{name}.py" for name in ("distil", "student", "precision")),
+    "stages/student.py",
+)
 
 
 def check_student(cfg: DictConfig) -> None:
     """A mistake should not wait for the segmenter to train."""
-    from mavidh.training.extractors.backbone import Backbone
-
-    if not isinstance(build(cfg.extractor), Backbone):
-        raise MavidhError("A student learns feature maps, so its extractor must be a timm model.")
-    build(cfg.student.network, channels=1), build(cfg.student.lessons)
+    _build_teacher(cfg), build(cfg.student.network, channels=1), build(cfg.student.lessons)
 
 
 def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layout: FeatureLayout) -> Path:
@@ -39,12 +43,11 @@ def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layo
 
         from mavidh.training.export import write_extractor
 
-        check_student(cfg)
         torch.manual_seed(cfg.seed)
-        student = build(cfg.student.network, channels=layout.width // _ZONES)
+        student = build(cfg.student.network, channels=layout.width // len(ZONES))
         views = torch.from_numpy(_views(LungFinder(finder, preprocessing(cfg)), films, student.size))
         device = {name: cfg.trainer[name] for name in ("accelerator", "precision")}
-        build(cfg.student.lessons).teach(student, build(cfg.extractor), views, **device)
+        build(cfg.student.lessons).teach(student, _build_teacher(cfg), views, **device)
         write_extractor(student, folder / EXTRACTOR)
 
     graphs = [sha256(path) for path in (*finder_files(finder), teacher)]
@@ -58,6 +61,14 @@ def lesson_films(films: pd.DataFrame, *, least: int, most: int) -> pd.DataFrame:
     rated = films["patient"].isin(films.dropna(subset=list(FINDINGS), how="all")["patient"])
     in_order = films.assign(rated=rated).sort_values(["rated", "digest"])  # the digests shuffle them
     return in_order.head(min(max((~rated).sum(), least), most))
+
+
+def _build_teacher(cfg: DictConfig) -> "Backbone":
+    from mavidh.training.extractors.backbone import Backbone
+
+    if not isinstance(teacher := build(cfg.extractor), Backbone):
+        raise MavidhError("A student learns feature maps, so its extractor must be a timm model.")
+    return teacher
 
 
 def _views(finder: LungFinder, films: pd.DataFrame, size: int) -> np.ndarray:
