@@ -45,7 +45,7 @@ def cli(*arguments, status=0):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         result = Result(main([str(each) for each in arguments]), out.getvalue(), err.getvalue())
-    assert result.status == status, result
+    assert result.status in (status if isinstance(status, tuple) else [status]), result
     return result
 
 

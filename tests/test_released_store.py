@@ -1,0 +1,83 @@
+"""What users stored with a released main must open whole.
+
+`released/store-1.tar.xz` was made by commit cdf0973, in /example/project, from a tiny demo on phantoms:
+version 1, an int8 version 2, a promotion of each, and a sweep of two scorers. `scores-N.csv` is what
+version N gave for `films/`. Never make it again with later code.
+"""
+
+import io
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from harness import cli, model_server, post_files
+
+from mavidh.tracking.runs import Run
+
+NAME = "mavidh-demo"
+FIRST_RUN = "bf89297656ce4d57a4148a515f15c651"
+LOGISTIC_TRIAL, TREE_TRIAL = "e543e24dba714110b23fff6329c601ec", "e70a43c2fe7b46538f209a85f53bd2a5"
+
+
+@pytest.fixture(autouse=True)
+def _in_store(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).parent / "released/store-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+def scores(model):
+    return pd.read_csv(io.StringIO(cli("score", "films", "--model", model).out))
+
+
+def test_its_versions_and_history_are_listed():
+    listing = cli("models").out
+    assert "candidate,champion" in listing and FIRST_RUN in listing and "0.966" in listing
+    assert "move 1: version 1 promoted by example" in listing and "move 2: version 2" in listing
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_its_versions_give_the_scores_that_they_gave(version):
+    before, now = pd.read_csv(f"scores-{version}.csv"), scores(f"models:/{NAME}/{version}")
+    assert list(now) == list(before) and now["status"].eq("ok").all()
+    assert now["score"].to_numpy() == pytest.approx(before["score"], abs=0.02)
+    zones = before.filter(regex="^brixia_.$").columns
+    assert now[zones].to_numpy() == pytest.approx(before[zones].to_numpy(), abs=0.05)
+
+
+def test_its_versions_and_trials_are_compared():
+    assert "int8" in cli("compare", "1", "2").out
+    trials = cli("compare", LOGISTIC_TRIAL, TREE_TRIAL).out
+    assert "0.934" in trials or "0.935" in trials
+    assert "0.924" in trials
+
+
+def test_its_champion_is_rolled_back_and_promoted_again():
+    cli("rollback")
+    assert scores(NAME)["model"].eq(f"{NAME}/1").all()
+    assert "FAIL" not in cli("promote", "2", "gate.max_latency_ratio=null").out
+    assert scores(NAME)["model"].eq(f"{NAME}/2").all()
+
+
+def test_its_run_is_repeated_evaluated_and_registered():
+    # Another processor, or a mended step, trains other weights: the figures come close, not out the same.
+    result = cli("rerun", "1", status=(0, 1))
+    assert "The data is the same." in result.out
+    before, now = Run(FIRST_RUN).metrics, Run(result.out.split()[1]).metrics
+    for name in ("segmenter/test_dice", "cv/auroc", "cv/brixia_spearman", "validation/auroc"):
+        assert now[name] == pytest.approx(before[name], abs=0.04), name
+
+    cli("evaluate", FIRST_RUN)
+    assert Run(FIRST_RUN).metrics["validation/auroc"] == pytest.approx(before["validation/auroc"], abs=0.01)
+    assert "version 3" in cli("register", FIRST_RUN).out
+    assert "FAIL" not in cli("promote", "3", "gate.max_latency_ratio=null").out
+
+
+def test_its_version_is_served_by_the_code_that_was_packed_with_it():
+    cli("models")  # tells the store where it lies now
+    with model_server(f"models:/{NAME}/1") as url:
+        records = post_files(url, *sorted(Path("films").iterdir()))
+    assert [each["score"] for each in records] == pytest.approx(
+        pd.read_csv("scores-1.csv")["score"], abs=0.01
+    )
