@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mavidh.imaging.reader import Film
+from mavidh.imaging.film import Film
 from mavidh.inference.threads import map_ahead
 
 #: Fine detail that correlates this well is one picture. docs/data.md has the measured margins.
@@ -45,7 +45,7 @@ class Fingerprint:
 
 def take_fingerprint(film: Film) -> Fingerprint:
     pixels = cv2.equalizeHist(film.pixels)
-    return Fingerprint(pixels, film.shape, _edges(pixels, _windows(film.shape)[:2]))
+    return Fingerprint(pixels, film.proportions, _edges(pixels, _windows(film.proportions)[:2]))
 
 
 def match_pictures(

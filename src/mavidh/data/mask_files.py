@@ -11,7 +11,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from mavidh.errors import MavidhError
+from mavidh.errors import MavidhError, Refusal
+from mavidh.imaging.film import Film
+from mavidh.imaging.formats import is_nifti, unpack
+from mavidh.imaging.raster import FORMATS
 
 _V7_PREFIX = "v7:"
 _V7_ARCHIVE = "data/semantic_masks_v7labs_lungs.zip"
@@ -40,21 +43,23 @@ def mask_paths(masks: str) -> list[str]:
 
 
 def read_mask(masks: str, *, size: int) -> np.ndarray:
-    """The lungs as booleans, squashed to `size` x `size` as `read_film` squashes the film."""
-    return read_mask_and_shapes(masks, size=size)[0]
+    """The lungs as booleans, on the whole picture squashed to `size` x `size`."""
+    layers = (cv2.resize(part, (size, size), interpolation=cv2.INTER_AREA) for part in read_parts(masks))
+    return np.sum(list(layers), axis=0) > 127
 
 
-def read_mask_and_shapes(masks: str, *, size: int) -> tuple[np.ndarray, list[tuple[int, int]]]:
-    """`read_mask`, and the height and width of each of its files."""
-    cover = np.zeros((size, size), dtype=int)
-    shapes = []
+def lay_on_film(parts: Iterable[np.ndarray], film: Film) -> np.ndarray:
+    """The lungs of `read_parts` as booleans, on the film's `pixels`."""
+    return np.sum([film.from_picture(part) for part in parts], axis=0) > 127
+
+
+def read_parts(masks: str, film_file: str | None = None) -> list[np.ndarray]:
+    """Each file's lungs at its own size, 255 on 0. A NIfTI mask may need its film to know which way is up."""
+    parts = []
     for part in json.loads(masks):
-        levels = _decode(part)
-        shapes.append((levels.shape[0], levels.shape[1]))
-        lungs = _v7_lungs(levels) if part.startswith(_V7_PREFIX) else _lungs(levels)
-        squashed = cv2.resize(lungs.astype(np.uint8) * 255, (size, size), interpolation=cv2.INTER_AREA)
-        cover += squashed
-    return cover > 127, shapes
+        levels = _decode(part, film_file)
+        parts.append((_v7_lungs if part.startswith(_V7_PREFIX) else _lungs)(levels) * np.uint8(255))
+    return parts
 
 
 def _v7_archive() -> Path:
@@ -75,14 +80,33 @@ def _read_part(part: str) -> bytes:
         raise MavidhError(f"the mask {part} cannot be read: {error.strerror}") from error
 
 
-def _decode(part: str) -> np.ndarray:
+def _decode(part: str, film_file: str | None) -> np.ndarray:
     """The mask's stored levels. They are labels, which the film reader would stretch or refuse as blank."""
+    content = _read_part(part)
     try:
-        with Image.open(io.BytesIO(_read_part(part))) as stored:
-            image = ImageOps.exif_transpose(stored)
-            lossy = stored.format == "JPEG"
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        if is_nifti(content := unpack(content)):
+            return _nifti_levels(content, film_file)
+        return _raster_levels(content)
+    except Refusal as refusal:
+        raise MavidhError(f"the mask {part} cannot be used: {refusal}") from refusal
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders raise every kind
         raise MavidhError(f"the mask {part} is not a readable image") from error
+
+
+def _nifti_levels(content: bytes, film_file: str | None) -> np.ndarray:
+    from mavidh.imaging.nifti import decode_nifti
+
+    film = unpack(Path(film_file).read_bytes()) if film_file else b""
+    levels = np.nan_to_num(decode_nifti(content, drawn_on=film if is_nifti(film) else None))
+    return levels.max(axis=2) if levels.ndim == 3 else levels
+
+
+def _raster_levels(content: bytes) -> np.ndarray:
+    with Image.open(io.BytesIO(content), formats=FORMATS) as stored:
+        image = ImageOps.exif_transpose(stored)
+        lossy = stored.format == "JPEG"
     if image.mode == "P" or len(image.getbands()) > 1:
         colours = np.asarray(image.convert("RGBA"))
         levels = colours[..., :3].max(axis=2)

@@ -30,7 +30,7 @@ def pair_masks(images: Path, masks: Path) -> Pairing:
     owners = defaultdict(list)
     for image in masks_of:
         relative = image.relative_to(images)
-        for key in {relative.as_posix().casefold(), relative.with_suffix("").as_posix().casefold()}:
+        for key in {relative.as_posix().casefold(), _stem(relative)}:
             owners[key].append(image)
 
     orphans = []
@@ -38,7 +38,7 @@ def pair_masks(images: Path, masks: Path) -> Pairing:
     for mask in _image_files(masks):
         if masks != images and images.is_relative_to(masks) and mask.is_relative_to(images):
             continue
-        name = mask.relative_to(masks).with_suffix("").as_posix().casefold()
+        name = _stem(mask.relative_to(masks))
         key = next((key for key in _shortenings(name) if key in owners), "")
         if len(owners.get(key, ())) != 1:
             orphans.append(mask)
@@ -50,6 +50,11 @@ def pair_masks(images: Path, masks: Path) -> Pairing:
             added.remove(word)
         sides[image].add(added[0][0] if added else "both")
     return Pairing(masks_of, orphans, [image for image, found in sides.items() if found in ({"l"}, {"r"})])
+
+
+def _stem(path: Path) -> str:
+    """`a/X.nii.gz` as `a/x`."""
+    return Path(path.as_posix().casefold().removesuffix(".gz")).with_suffix("").as_posix()
 
 
 def _image_files(folder: Path) -> list[Path]:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from mavidh.data.fingerprints import FILM_SIZE, Fingerprint, take_fingerprint
 from mavidh.errors import Refusal
+from mavidh.imaging.film import Film
 from mavidh.imaging.reader import read_film
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
@@ -21,7 +22,7 @@ class Inspection:
     """A file that cannot be read has a `refusal` and nothing else."""
 
     digest: str = ""
-    shape: tuple[int, int] = (0, 0)
+    film: Film | None = None
     fingerprint: Fingerprint | None = None
     refusal: str = ""
 
@@ -52,4 +53,4 @@ def _inspect(file: str) -> Inspection:
         return Inspection(refusal=str(refusal))
     with Path(file).open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
-    return Inspection(digest, film.shape, take_fingerprint(film))
+    return Inspection(digest, film, take_fingerprint(film))

@@ -16,7 +16,7 @@ def lung_picture(lungs: Lungs) -> bytes:
     """A small JPEG of the lungs alone. What lies around them may have a patient's name burnt in."""
     left, top, right, bottom = map(round, lungs.box)
     crop = (lungs.film.pixels * lungs.weights)[top : bottom + 1, left : right + 1]
-    height, width = np.multiply(crop.shape, lungs.film.shape)
+    height, width = np.multiply(crop.shape, lungs.film.proportions)
     size = round(_PICTURE_HEIGHT * np.clip(width / height, 0.5, 2)), _PICTURE_HEIGHT
     small = cv2.resize(crop, size, interpolation=cv2.INTER_AREA).astype(np.uint8)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mavidh.imaging.film import Film
 from mavidh.imaging.preprocess import resize
-from mavidh.imaging.reader import Film, read_film
+from mavidh.imaging.reader import read_film
 
 # Asking torchxrayvision for this would take seconds of imports in every evaluation.
 CACHED_WEIGHTS = Path(
@@ -36,5 +37,5 @@ def cohen_scores(files: Iterable[str], weights: Path) -> pd.DataFrame:
 def _centre(film: Film, size: int) -> np.ndarray:
     """The film's pixels are squashed to a square, so its centre square is an oblong of them."""
     side = len(film.pixels)
-    top, left = (round(side * (1 - min(film.shape) / length) / 2) for length in film.shape)
+    top, left = (round(side * (1 - min(film.proportions) / length) / 2) for length in film.proportions)
     return resize(film.pixels[top : side - top, left : side - left].astype(np.float32), size)

@@ -26,10 +26,9 @@ def papers_steps(file: Path, mask: Mask) -> tuple[np.ndarray, Mask]:
 
 
 def our_steps(file: Path, mask: Mask, settings: Preprocessing) -> np.ndarray:
-    weights = resize(mask.astype(np.float32), settings.size)
-    steps, _ = isolate(
-        read_film(file, size=settings.size).pixels, weights, lung_box(weights, settings), settings
-    )
+    film = read_film(file, size=settings.size)
+    weights = film.from_picture(mask.astype(np.float32))
+    steps, _ = isolate(film.pixels, weights, lung_box(weights, settings), settings)
     return [*steps.values()][-1]
 
 

@@ -9,6 +9,7 @@ MAX_MISSING_SHARE = 0.5
 STRIP_ROWS = 128
 SURVEY_SIDE = 128
 MARK_WIDTH = 9  # in pixels of the survey: 7% of the picture
+MARGIN = 13  # likewise: 10%
 MARK_CONTRAST = 0.25  # as a share of the grey range
 BLACK_PERCENTILE, WHITE_PERCENTILE = 0.2, 99.6
 
@@ -49,6 +50,12 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     return np.float32(0.299) * red + np.float32(0.587) * green + np.float32(0.114) * blue
 
 
+def sample_lines(pixels: np.ndarray, count: int, rows: np.ndarray | None = None) -> np.ndarray:
+    """The grey levels at `count` even places along each row, or along those of `rows`."""
+    columns = np.linspace(0, pixels.shape[1] - 1, count).round().astype(int)
+    return to_grey(pixels[:, columns] if rows is None else pixels[rows[:, None], columns])
+
+
 def squash(pixels: np.ndarray, size: int) -> np.ndarray:
     """A grey square. Shrinking averages over areas; enlarging is linear, as areas would give blocks."""
     height, width = pixels.shape[:2]
@@ -63,7 +70,9 @@ def squash(pixels: np.ndarray, size: int) -> np.ndarray:
 
 def find_black_and_white(survey: np.ndarray) -> tuple[float, float]:
     """The range of the anatomy, whatever lettering, markers and hot or dead pixels the film has."""
-    black = np.percentile(-_erase_bright_marks(-survey), BLACK_PERCENTILE)
+    # The lung between two ribs is as narrow and as dark as black lettering, so only the margins lose theirs.
+    inner = survey[MARGIN:-MARGIN, MARGIN:-MARGIN]
+    black = min(np.percentile(each, BLACK_PERCENTILE) for each in (-_erase_bright_marks(-survey), inner))
     return float(black), float(np.percentile(_erase_bright_marks(survey), WHITE_PERCENTILE))
 
 

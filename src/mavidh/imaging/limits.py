@@ -14,8 +14,8 @@ def check_file_size(byte_count: int) -> None:
         raise Refusal(f"the file holds more than the limit of {MAX_FILE_BYTES // 10**6} MB")
 
 
-def check_shape(height: int, width: int) -> None:
-    picture = f"the picture is {width} x {height} pixels"
+def check_shape(height: int, width: int, *, subject: str = "the picture") -> None:
+    picture = f"{subject} is {width} x {height} pixels"
     if height * width > MAX_PIXELS:
         raise Refusal(f"{picture}, over the limit of {MAX_PIXELS // 10**6} megapixels")
     if min(height, width) < MIN_SIDE:

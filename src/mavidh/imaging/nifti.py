@@ -7,9 +7,9 @@ from mavidh.errors import Refusal
 from mavidh.imaging.limits import check_shape, check_single_frame
 
 
-def decode_nifti(content: bytes, *, version: int) -> np.ndarray:
-    image_class = nibabel.Nifti1Image if version == 1 else nibabel.Nifti2Image
-    image = image_class.from_bytes(content)
+def decode_nifti(content: bytes, *, drawn_on: bytes | None = None) -> np.ndarray:
+    """A mask that was `drawn_on` a NIfTI film with no orientation lies as that film's voxels do."""
+    image = _open(content)
     shape = [int(side) for side in image.shape]
     if len(shape) < 2:
         raise Refusal("the NIfTI file holds a line of values, not a picture")
@@ -20,9 +20,23 @@ def decode_nifti(content: bytes, *, version: int) -> np.ndarray:
     voxels = np.asarray(image.dataobj).reshape(width, height)
     if voxels.dtype.names:
         voxels = np.stack([voxels[channel] for channel in voxels.dtype.names], axis=-1)
-    if not (image.header["sform_code"] or image.header["qform_code"]):
-        return voxels.swapaxes(0, 1)
-    return _turn_upright(voxels, image.affine[:3, plane])
+    # Editors make up an orientation for a mask whose film has none, and scripts often give a mask none.
+    film = _open(drawn_on) if drawn_on else image
+    if _is_oriented(film):
+        guide = image if _is_oriented(image) or image.shape[:2] != film.shape[:2] else film
+        if _is_oriented(guide):
+            return _turn_upright(voxels, guide.affine[:3, plane])
+    rows = voxels.swapaxes(0, 1)
+    # dcm2niix stores the last row first, and knows no orientation for a radiograph. This is its description.
+    return rows[::-1] if b"Time=" in film.header["descrip"].item() else rows
+
+
+def _open(content: bytes) -> nibabel.Nifti1Image:
+    return (nibabel.Nifti2Image if content[4:8] == b"n+2\0" else nibabel.Nifti1Image).from_bytes(content)
+
+
+def _is_oriented(image: nibabel.Nifti1Image) -> bool:
+    return bool(image.header["sform_code"] or image.header["qform_code"])
 
 
 def _turn_upright(voxels: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ MIN_NEIGHBOUR_CORRELATION = 0.3  # noise has 0, and real films over 0.6
 # Both are shares of the grey range. Stray colour is about 0.1 or more in photographs, under 0.01 in films.
 MAX_TINT = 0.4
 MAX_STRAY_COLOUR = 0.06
+MAX_OTHER_HUES = 0.1  # as a share of the tint; photographed films have about 0.05
 
 
 def check_plausible(pixels: np.ndarray, black: float, white: float) -> None:
@@ -38,10 +39,17 @@ def _is_noise(grey: np.ndarray) -> bool:
 
 
 def _is_colourful(chroma: np.ndarray, tone: np.ndarray) -> bool:
-    """In a tinted film colour follows from grey level, and annotations cover under a quarter of a film."""
+    """A tinted film has one hue, or faint colours that follow from grey level.
+
+    Annotations cover under a quarter of a film. A photograph of one hue is left to the screen, as a grey one is.
+    """
     chroma = chroma.reshape(-1, 3)
+    saturation = np.ptp(chroma, axis=1)
+    hue = chroma.mean(0) / max(np.linalg.norm(chroma.mean(0)), 1e-9)
+    other_hues = np.linalg.norm(chroma - np.outer((chroma @ hue).clip(0), hue), axis=1)
+    if np.percentile(other_hues, 75) <= MAX_OTHER_HUES * np.median(saturation):
+        return False
     powers = np.vander(tone.ravel(), 4)
     tint = powers @ np.linalg.lstsq(powers, chroma)[0]
-    saturation = np.ptp(chroma, axis=1)
     stray = np.minimum(saturation, np.ptp(chroma - tint, axis=1))
     return bool(np.median(saturation) > MAX_TINT or np.percentile(stray, 75) > MAX_STRAY_COLOUR)

@@ -4,7 +4,7 @@ import io
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from mavidh.errors import Refusal
 from mavidh.imaging.limits import MAX_PIXELS, check_shape, check_single_frame
@@ -42,6 +42,12 @@ def decode_raster(content: bytes) -> np.ndarray:
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     swap, row_step, column_step = ORIENTATIONS.get(orientation, (False, 1, 1))
     return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
+
+
+def image_pixels(image: Image.Image) -> np.ndarray:
+    """Of an image that the caller has opened."""
+    check_shape(image.height, image.width)
+    return _to_array(ImageOps.exif_transpose(image))
 
 
 def _open(content: bytes) -> Image.Image:

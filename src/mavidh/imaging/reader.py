@@ -1,50 +1,41 @@
 """The one reader: a file, its bytes or an array becomes a square of grey levels, or a refusal."""
 
-import gzip
-import io
+import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 
 from mavidh.errors import Refusal
-from mavidh.imaging.grey import (
-    SURVEY_SIDE,
-    drop_alpha,
-    find_black_and_white,
-    squash,
-    stretch,
-    to_finite,
-)
-from mavidh.imaging.limits import MAX_FILE_BYTES, check_file_size, check_shape
+from mavidh.imaging.film import Film, Turn
+from mavidh.imaging.formats import is_dicom, is_nifti, unpack
+from mavidh.imaging.grey import SURVEY_SIDE, drop_alpha, find_black_and_white, squash, stretch, to_finite
+from mavidh.imaging.limits import check_file_size, check_shape
 from mavidh.imaging.plausibility import check_plausible
-from mavidh.imaging.raster import decode_raster
+from mavidh.imaging.raster import decode_raster, image_pixels
+from mavidh.imaging.region import find_radiograph
 
-GZIP_SIGNATURE = b"\x1f\x8b"
-# A DICOM file without its preamble opens with a tag of group 2 or 8.
-DICOM_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
-
-
-@dataclass(frozen=True, eq=False)
-class Film:
-    """A radiograph as every model sees it."""
-
-    pixels: np.ndarray  # uint8, the whole picture squashed to a square, bone white
-    shape: tuple[int, int]  # height and width of the upright picture at its own size
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview | np.ndarray | Image
 
 
-def read_film(source: str | Path | bytes | np.ndarray, *, size: int = 512) -> Film:
-    """Read a path, a file's content or an array (grey, RGB or RGBA). Raises `Refusal` with the cause."""
+def read_film(source: Source, *, size: int = 512) -> Film:
+    """Read a path, a file's content, a PIL image or an array (grey, RGB or RGBA).
+
+    Raises `Refusal` with the cause.
+    """
     if isinstance(source, np.ndarray):
-        pixels = _as_picture(source)
+        picture, turn = _as_picture(source), Turn()
     else:
-        pixels = _decode(source if isinstance(source, bytes) else _read_file(Path(source)))
-    pixels = drop_alpha(to_finite(pixels))
+        picture, turn = _decode(_read_file(Path(source)) if isinstance(source, str | os.PathLike) else source)
+    picture = drop_alpha(to_finite(picture))
+    region = find_radiograph(picture)
+    pixels = region.of(picture)
     square = squash(pixels, size)
     black, white = find_black_and_white(squash(square if size >= SURVEY_SIDE else pixels, SURVEY_SIDE))
     check_plausible(pixels, black, white)
-    return Film(stretch(square, black, white), (pixels.shape[0], pixels.shape[1]))
+    check_shape(*region.shape, subject="the picture within its border")
+    return Film(turn.apply(stretch(square, black, white)), (picture.shape[0], picture.shape[1]), region, turn)
 
 
 def _read_file(path: Path) -> bytes:
@@ -74,30 +65,36 @@ def _as_picture(array: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _decode(content: bytes) -> np.ndarray:
-    if not content:
-        raise Refusal("the file is empty")
-    check_file_size(len(content))
+def _decode(source: bytes | bytearray | memoryview | Image) -> tuple[np.ndarray, Turn]:
+    """The picture as a viewer shows it, and what its tags say would put the patient upright."""
+    if not isinstance(source, bytes | bytearray | memoryview | Image):
+        raise TypeError(
+            f"a film is a path, a file's bytes, an array or a PIL image, not {type(source).__name__}"
+        )
     kind = "image"
     try:
-        if content.startswith(GZIP_SIGNATURE):
-            kind = "gzip"
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
-            check_file_size(len(content))
+        if isinstance(source, Image):
+            return image_pixels(source), Turn()
+        if not source:
+            raise Refusal("the file is empty")
+        check_file_size(len(source))
+        kind = "gzip"
+        content = unpack(bytes(source))
         # pydicom and nibabel take longer to import than a film takes to score.
-        if content[128:132] == b"DICM" or content.startswith(DICOM_FIRST_GROUPS):
+        if is_dicom(content):
             from mavidh.imaging.dicom import decode_dicom
 
             kind = "DICOM"
-            return _as_picture(decode_dicom(content))
-        if content[344:348] == b"n+1\0" or content[4:8] == b"n+2\0":
+            pixels, turn = decode_dicom(content)
+            return _as_picture(pixels), turn
+        if is_nifti(content):
             from mavidh.imaging.nifti import decode_nifti
 
             kind = "NIfTI"
-            return _as_picture(decode_nifti(content, version=2 if content[4:8] == b"n+2\0" else 1))
+            return _as_picture(decode_nifti(content)), Turn()
         kind = "image"
-        return decode_raster(content)
-    except (Refusal, ImportError):
+        return decode_raster(content), Turn()
+    except (Refusal, ImportError, MemoryError):  # the last two are no fault of the file's
         raise
     except Exception:
         # Decoders raise every kind of exception, and their messages may quote the file.

@@ -15,7 +15,7 @@ _WHITE, _GREY, _RAISES, _LOWERS = (255, 255, 255), (170, 170, 170), (20, 130, 24
 
 def draw_explanation(answer: Answer, lungs: Lungs) -> np.ndarray:
     """The film with its zones' ratings, beside the findings that move the score most. In BGR."""
-    height, width = lungs.film.shape
+    height, width = lungs.film.proportions
     film = cv2.resize(_tinted_film(answer, lungs), (round(_SIDE * width / height), _SIDE))
     box = np.reshape(lungs.box, (2, 2)) * np.array(film.shape[1::-1]) / len(lungs.weights)
     for name, (half, third) in _ZONES.items():

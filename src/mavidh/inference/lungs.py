@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from mavidh.imaging.film import Film
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import Box, Preprocessing, clean_lungs, lung_box, resize, segmenter_input
-from mavidh.imaging.reader import Film, read_film
+from mavidh.imaging.reader import Source, read_film
 from mavidh.inference.graph import Graph
 from mavidh.inference.screen import POSES, Pose, Screen
 
 SEGMENTER = "segmenter.onnx"
-
-Source = str | Path | bytes | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,8 @@ class Lungs:
         return self.pose.note
 
     def mask(self) -> Mask:
-        """At the size of the picture that was given, and lying as that does."""
-        height, width = self.film.shape
-        upright = cv2.resize((self.weights * 255).astype(np.uint8), (width, height))
-        return np.ascontiguousarray(np.rot90(upright, -self.pose.turns)) > 127
+        """On the whole picture that was given, and lying as that does."""
+        return self.film.to_picture((self.weights * 255).astype(np.uint8)) > 127
 
 
 def lung_probability(segmenter: Graph, pixels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The screen: only an upright frontal chest with a credible lung mask goes on to be scored."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from mavidh.errors import Refusal
+from mavidh.imaging.film import Film
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import resize
-from mavidh.imaging.reader import Film
 from mavidh.inference.graph import Graph
 
 NETWORK = "screen.onnx"
@@ -26,10 +26,7 @@ class Pose(NamedTuple):
     negative: bool = False
 
     def apply(self, film: Film) -> Film:
-        pixels = np.ascontiguousarray(
-            np.rot90(255 - film.pixels if self.negative else film.pixels, self.turns)
-        )
-        return Film(pixels, film.shape[::-1] if self.turns % 2 else film.shape)
+        return (replace(film, pixels=255 - film.pixels) if self.negative else film).turned(self.turns)
 
     @property
     def note(self) -> str:
@@ -65,7 +62,7 @@ class Screen:
 
     def find_pose(self, film: Film) -> Pose:
         """The pose in which the picture is most like a chest film. Refuses what is like one in none."""
-        small = Film(resize(film.pixels, self._network.size), film.shape)
+        small = replace(film, pixels=resize(film.pixels, self._network.size))
         if (first := self.log_odds(small)) >= self.limits.sure_chest:
             return POSES[0]
         log_odds = [first, *(self.log_odds(pose.apply(small)) for pose in POSES[1:])]

@@ -37,7 +37,7 @@ def _compare_preprocessing(cfg: DictConfig, published: Published, folder: Path) 
     finder = mavidh.load(cfg.analysis.model).finder if cfg.analysis.model else None
 
     def find_lungs(file: Path) -> np.ndarray:
-        return finder.find(file).weights if finder else draw_phantom(0, severity=0).mask
+        return finder.find(file).mask() if finder else draw_phantom(0, severity=0).mask
 
     table, figure = compare_preprocessing(published.pictures, find_lungs, preprocessing(cfg))
     write_table(table, folder / "preprocessing.csv")

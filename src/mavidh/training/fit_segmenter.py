@@ -14,7 +14,7 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
-from mavidh.data.mask_sets import read_mask
+from mavidh.data.mask_files import lay_on_film, read_parts
 from mavidh.imaging.masks import Mask, dice, iou
 from mavidh.imaging.preprocess import resize, segmenter_input
 from mavidh.imaging.reader import read_film
@@ -93,7 +93,8 @@ def measure_overlap(graph: Graph, films: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(film: Any) -> tuple[np.ndarray, Mask]:
-    return read_film(film.file, size=MEASURED_AT).pixels, read_mask(film.masks, size=MEASURED_AT)
+    found = read_film(film.file, size=MEASURED_AT)
+    return found.pixels, lay_on_film(read_parts(film.masks, film.file), found)
 
 
 def _tensors(films: pd.DataFrame, size: int) -> TensorDataset:

@@ -19,6 +19,7 @@ GDCM_TIMEOUT_SECONDS = 60
 LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 OTHER_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless)
 JPEG_2000 = (uid.JPEG2000Lossless, uid.JPEG2000)
+HIGH_THROUGHPUT = {uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K}
 START_OF_FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)
 
 
@@ -28,6 +29,10 @@ def decode_frame(dataset: Dataset) -> np.ndarray:
         return pixel_array(dataset)
     if syntax == uid.RLELossless:
         return pixel_array(dataset, decoding_plugin="pydicom")
+    if (
+        syntax in HIGH_THROUGHPUT
+    ):  # Pillow's OpenJPEG decodes these too, though pydicom does not offer them to it
+        syntax = dataset.file_meta.TransferSyntaxUID = uid.JPEG2000
     if syntax not in (*LOSSY_JPEG, *OTHER_JPEG, *JPEG_2000):
         name = f" ({syntax.name})" if syntax in uid.AllTransferSyntaxes else ""
         raise Refusal(f"the DICOM file's compression{name} is not supported: export it uncompressed")
