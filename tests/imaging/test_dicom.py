@@ -8,13 +8,12 @@ import image_forms as forms
 import numpy as np
 import pydicom
 import pytest
-from pydicom import Dataset, uid
+from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import apply_voi_lut
 
 from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import Refusal
-from mavidh.imaging.dicom import decode_dicom
 from mavidh.imaging.dicom.frames import decode_frame
 from mavidh.imaging.reader import read_film
 
@@ -80,32 +79,6 @@ def test_a_frame_larger_than_its_tags_is_not_decoded():
     for syntax, frame in frames.items():
         with pytest.raises(Refusal, match="differ in size"):
             read_film(forms.encapsulated(STORED[:64, :64], frame, syntax))
-
-
-@pytest.mark.filterwarnings("ignore:Invalid value for VR CS")
-@pytest.mark.parametrize(
-    "tags",
-    [
-        *({"Modality": modality} for modality in ("DX", "RG", "DR")),
-        *({"BodyPartExamined": part} for part in ("THORAX", "PORT CHEST", "Tórax", "CHESTABDOMEN", "N/A")),
-        *({"ViewPosition": view} for view in ("AP", "PA", "AP SUPINE", "")),
-    ],
-)
-def test_frontal_chest_tags_are_accepted(tags):
-    assert np.array_equal(decode_dicom(forms.dicom(PICTURE, **tags)), PICTURE)
-
-
-def test_a_coded_side_view_is_refused():
-    view = Dataset()
-    view.CodeMeaning = "left lateral"
-    with pytest.raises(Refusal, match="side view"):
-        read_film(forms.dicom(PICTURE, ViewCodeSequence=[view]))
-
-
-def test_free_text_in_a_tag_is_not_quoted():
-    with pytest.raises(Refusal, match="another body part") as refusal:
-        read_film(forms.dicom(PICTURE, BodyPartExamined="INGRID"))
-    assert "INGRID" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

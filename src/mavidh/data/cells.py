@@ -10,6 +10,7 @@ import pandas as pd
 
 from mavidh.data.delimited import column_key
 from mavidh.data.problems import Problem
+from mavidh.imaging.views import is_frontal_view, stated_projections, words
 
 Value = TypeVar("Value", str, float)
 
@@ -35,13 +36,7 @@ _ANSWERS = {
 }
 _SEXES = {**dict.fromkeys(("f", "female", "w", "woman"), "F"), **dict.fromkeys(("m", "male", "man"), "M")}
 _OTHER_SEXES = {"o", "other", "u", "x", "d", "diverse"}
-_PROJECTIONS = {
-    **dict.fromkeys(("ap", "aps", "anteroposterior"), "AP"),
-    **dict.fromkeys(("pa", "posteroanterior"), "PA"),
-    "frontal": "",
-}
-_NOT_FRONTAL = {"l", "ll", "rl", "lat", "lateral", "oblique", "axial", "coronal", "sagittal", "ct"}
-_RADIOGRAPHY = {"xray", "cr", "dx", "dr", "xr", "rx", "cxr", "radiograph", "radiography"}
+_RADIOGRAPHY = {"XRAY", "CR", "DX", "DR", "XR", "RX", "CXR", "RADIOGRAPH", "RADIOGRAPHY"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 # Thousands are certain when spaces or apostrophes group them, or when the other mark follows as the decimal.
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?:([ '])\d{3}(?:\1\d{3})*(?:[.,]\d+)?|(,)\d{3}\.\d+|(\.)\d{3},\d+)")
@@ -52,15 +47,10 @@ def is_unknown(cell: str) -> bool:
     return cell.casefold() in _UNKNOWN
 
 
-def is_frontal_view(cell: str) -> bool:
-    """False only for a view that is stated and is not frontal."""
-    return not _NOT_FRONTAL.intersection(_words(cell))
-
-
 def is_radiograph(modality: str) -> bool:
     """False only for a modality that is stated and is not radiography."""
-    words = _words(modality)
-    return is_unknown(modality) or "".join(words) in _RADIOGRAPHY or not _RADIOGRAPHY.isdisjoint(words)
+    parts = words(modality)
+    return is_unknown(modality) or not _RADIOGRAPHY.isdisjoint((*parts, "".join(parts)))
 
 
 class Cells:
@@ -107,10 +97,6 @@ class Cells:
         return pd.Series(values, index=self._table.index, dtype=type(unknown))
 
 
-def _words(cell: str) -> list[str]:
-    return re.findall(r"[a-z]+", cell.casefold())
-
-
 def _answer(cell: str) -> float:
     if re.fullmatch(r"\+?0*[01]([.,]0*)?", cell):
         return float(cell.replace(",", "."))
@@ -131,8 +117,7 @@ def _number(cell: str, doubtful: str) -> float:
 def _projection(cell: str) -> str:
     if not is_frontal_view(cell):
         raise ValueError("but only frontal radiographs (AP or PA) can be used")
-    words = _words(cell)
-    stated = {_PROJECTIONS[word] for word in (*words, "".join(words)) if word in _PROJECTIONS}
+    stated = stated_projections(cell)
     if not stated or {"AP", "PA"} <= stated:
         raise ValueError("neither AP nor PA")
     return max(stated)
