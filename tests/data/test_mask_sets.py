@@ -105,3 +105,15 @@ def test_v7_counts_a_grey_overlay_as_lung_only_inside_one(tmp_path, monkeypatch)
 def test_conventions_are_never_mixed():
     with pytest.raises(MavidhError, match="mixes shenzhen and v7"):
         MaskSet("both", True, pd.DataFrame({"source": ["v7", "shenzhen"]}))
+
+
+def test_the_patients_table_reads_ids_as_a_cohort_does(tmp_path):
+    for folder in ("images", "masks"):
+        save(tmp_path / folder / "\u00fc.png")
+    table = tmp_path / "patients.csv"
+    table.write_text("file,patient\nu\u0308.png,12.0\n", encoding="utf-16")
+    masks = load_folder(tmp_path / "images", tmp_path / "masks", patients=table)
+    assert masks.films["patient"].tolist() == ["12"]
+    table.write_text("file,patient\n\u00fc.png,1.23457E+11\n", encoding="cp1252")
+    with pytest.raises(MavidhError, match="has rounded"):
+        load_folder(tmp_path / "images", tmp_path / "masks", patients=table)

@@ -81,3 +81,51 @@ def test_label_sets_keep_unknowns_unknown(load):
 def test_a_wrong_mapping_is_refused(load, columns, cause):
     with pytest.raises(MavidhError, match=cause):
         load("file,patient\na.png,1\n", columns=columns)
+
+
+def test_ids_are_text_but_a_float_is_its_whole_number(load):
+    ids = ["12.0", "12", "007", "7", "1.10", "1.1", '"=""007"""', "Pen\u0303a", "Peña"]
+    cohort = load("file,patient\n" + "".join(f"a.png,{patient}\n" for patient in ids))
+    assert cohort.films["patient"].tolist() == ["12", "12", "007", "7", "1.10", "1.1", "007", "Peña", "Peña"]
+    assert cohort.problems == ()
+
+
+@pytest.mark.parametrize(
+    ("patient", "cause"),
+    [
+        *((rounded, "has rounded") for rounded in ("1.23457E+11", "1,23457E+11", "1e+15", "1.2345e17")),
+        *((mark, "write the id itself") for mark in ('""""', "#REF!", "#####")),
+    ],
+)
+def test_an_id_that_would_merge_patients_is_reported(load, patient, cause):
+    (problem,) = load(f"file;patient\na.png;{patient}\n").problems
+    assert cause in problem.cause
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "rows", "first"),
+    [
+        (";", ["1.250", "980"], None),
+        (";", ["1.250", "12.5"], 1.25),
+        (";", ["1.250", "12.5", "3,5"], None),
+        (";", ["1,250", "980"], 1.25),
+        (";", ["1,250", "12.5"], None),
+        (",", ["1.250", "980"], 1.25),
+        ("\t", ["1.250", "980"], 1.25),
+        ("\t", ["1.250\t2,5", "980"], None),
+    ],
+)
+def test_three_digits_after_a_mark_are_decimals_only_when_the_table_says_so(load, delimiter, rows, first):
+    lines = ["file|patient|lab_ddimer|extent", *(f"a.png|1|{row}" for row in rows)]
+    cohort = load("\n".join(lines).replace("|", delimiter))
+    if first is None:
+        assert "decimals or thousands; write 1250 or" in cohort.problems[0].cause
+        assert np.isnan(cohort.films["lab_ddimer"][0])
+    else:
+        assert (cohort.films["lab_ddimer"][0], cohort.problems) == (first, ())
+
+
+@pytest.mark.parametrize(("saved", "written"), [("\u00fc", "u\u0308"), ("u\u0308", "\u00fc")])
+def test_a_file_is_found_however_its_accents_are_stored(load, tmp_path, saved, written):
+    (tmp_path / f"{saved}.png").touch()
+    assert (tmp_path / f"{saved}.png").samefile(load(f"file,patient\n{written}.png,1\n").films["file"][0])

@@ -7,9 +7,9 @@ import pandas as pd
 
 from mavidh.data.cells import Cells, is_frontal_view, is_radiograph
 from mavidh.data.cohort import ZONES, Cohort
-from mavidh.data.delimited import read_table
 from mavidh.data.layout import public_path
 from mavidh.data.problems import DataError
+from mavidh.data.spreadsheet import read_table
 
 _METADATA = ("patientid", "filename", "finding", "view", "modality", "went_icu", "in_icu")
 

@@ -1,128 +1,90 @@
-"""The one reader of delimited text, which takes tables as people and spreadsheets save them."""
+"""The rows of a CSV or another delimited text file."""
 
 import csv
 import io
-import re
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
+import clevercsv
+from bs4 import UnicodeDammit
 
+from mavidh.data.header import Records, count_named, is_comment
 from mavidh.errors import MavidhError
 
 _DELIMITERS = ",;\t|"
+_SAMPLE_CHARACTERS = 50_000
 
 
-def column_key(name: str) -> str:
-    """`Patient ID`, `patient-id` and `patient_id` name one column."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+def read_delimited(path: Path, required: set[str]) -> tuple[Records, str]:
+    """The rows by the line that each starts on, and the delimiter. `required` holds column keys."""
+    if not (content := path.read_bytes()):
+        return {}, ","
+    # A byte-order mark decides, then these in order. A statistical detector misreads short files.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters or decoded.unicode_markup is None:
+        raise MavidhError(f"{path} is not a table in a known encoding. Save it as 'CSV UTF-8' or .xlsx.")
+    # Fixed-width exports pad cells with NUL, and files that were joined keep their byte-order marks.
+    text = decoded.unicode_markup.replace("\0", "").replace("\ufeff", "")
+    delimiter = _delimiter(text[:_SAMPLE_CHARACTERS], required)
+    return _records(text, delimiter, path), delimiter
 
 
-def read_table(path: str | Path, *, required: Collection[str] = ()) -> pd.DataFrame:
-    """Read a CSV with every cell as stripped text, indexed by line number.
-
-    Columns are named by `column_key`. Blank rows, `#` lines and titles above the header are skipped.
-    `required` columns must be there, and help to tell the header from a title.
-    `attrs["delimiter"]` lets `Cells` tell a decimal comma from a thousands separator.
-    """
-    path = Path(path).expanduser()
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise MavidhError(f"Cannot read the table {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise MavidhError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-
-    keys = {column_key(name) for name in required}
-    readings = [_split(text, delimiter, keys, path) for delimiter in _DELIMITERS]
-    reading = max(readings, key=lambda candidate: candidate.fit)
-    if not reading.header:
-        raise MavidhError(f"The table {path} is empty.")
-    if missing := [name for name in required if column_key(name) not in reading.header]:
-        found = ", ".join(filter(None, reading.header))
-        raise MavidhError(f"{path} has no column {', '.join(map(repr, missing))}. Its columns are: {found}.")
-    return _to_frame(reading, path)
+def check_quotes(rows: Records, *, width: int, delimiter: str, path: Path) -> None:
+    """Refuse a table in which stray quotation marks, such as ditto or inch marks, have swallowed cells."""
+    for line, cells in rows.items():
+        if _holds_another_row(cells, width, delimiter) or _holds_other_cells(cells, width, delimiter):
+            raise MavidhError(
+                f"{path}, row {line}: a quotation mark joins several rows or cells into one cell. "
+                "Remove stray quotation marks, such as ditto or inch marks, or save the table as .xlsx."
+            )
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """The table as one delimiter splits it; the reading with the greatest `fit` is the right one."""
+def _delimiter(sample: str, required: set[str]) -> str:
+    # Decimal commas and notes can outvote the delimiter of a short table, so the header narrows the choice.
+    lines = sample.replace('"', "").splitlines()
+    named = {
+        delimiter: max((count_named(line.split(delimiter), required) for line in lines), default=0)
+        for delimiter in _DELIMITERS
+    }
+    candidates = [delimiter for delimiter, count in named.items() if count == max(named.values())]
+    if len(candidates) == 1:
+        return candidates[0]
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    return dialect.delimiter if dialect and dialect.delimiter in candidates else candidates[0]
 
-    delimiter: str
-    header: list[str]
-    rows: dict[int, list[str]]
-    fit: tuple[int, float, int]
-    open_quote: int | None = None
 
-
-def _split(text: str, delimiter: str, required: set[str], path: Path) -> _Reading:
+def _records(text: str, delimiter: str, path: Path) -> Records:
     # The closing line is swallowed when a quote is left open, which would otherwise lose rows unnoticed.
-    reader = csv.reader(io.StringIO(f"{text}\n\nend"), delimiter=delimiter, skipinitialspace=True)
-    records: dict[int, list[str]] = {}
+    reader = csv.reader(
+        io.StringIO(f"{text}\n\nend", newline=None), delimiter=delimiter, skipinitialspace=True
+    )
+    records: Records = {}
     line = 1
     try:
         for record in reader:
-            cells = [cell.strip() for cell in record]
-            if any(cells) and not _is_comment(cells):
-                records[line] = cells
+            records[line] = record
             line = reader.line_num + 1
     except csv.Error as error:
         raise MavidhError(f"{path}, row {line}: not a CSV table ({error}).") from error
-    open_quote = None
-    if records and records[max(records)] == ["end"]:
-        records.popitem()
-    elif records:
-        open_quote = max(records)
-    if not records:
-        return _Reading(delimiter, [], {}, (-1, 0.0, 0))
-
-    start = _header_line(records, required)
-    header = [column_key(cell) for cell in records[start]]
-    rows = {
-        line: cells
-        for line, cells in records.items()
-        # Tables that were joined end to end repeat their header.
-        if line > start and cells != records[start]
-    }
-    regular = sum(len(cells) == len(header) for cells in records.values()) / len(records)
-    fit = (len(required & set(header)), regular if len(header) > 1 else -1.0, len(header))
-    return _Reading(delimiter, header, rows, fit, open_quote)
+    line, last = records.popitem()
+    if last != ["end"]:
+        raise MavidhError(f"{path}, row {line}: a quotation mark is never closed.")
+    stripped = {line: [cell.strip() for cell in cells] for line, cells in records.items()}
+    return {line: records[line] for line, cells in stripped.items() if any(cells) and not is_comment(cells)}
 
 
-def _is_comment(cells: list[str]) -> bool:
-    # "#12" may be a patient and "#" a column's name, so one hash makes a comment only on a line of its own.
-    return cells[0].startswith(("##", "```")) or (cells[0].startswith("#") and not any(cells[1:]))
+def _holds_another_row(cells: list[str], width: int, delimiter: str) -> bool:
+    """Whether the cells that span lines hold enough delimiters for a second row."""
+    spanning = "".join(cell for cell in cells if "\n" in cell)
+    inside = spanning.count(delimiter)
+    if inside > spanning.count(f"{delimiter} "):
+        return inside + len(cells) - 1 >= 2 * (min(width, len(cells)) - 1)
+    # Prose has a space after each comma, as some tables do, so here every line must be as wide as the header.
+    lines = delimiter.join(cells).split("\n")
+    return inside > 0 and all(line.count(delimiter) == width - 1 for line in lines)
 
 
-def _header_line(records: dict[int, list[str]], required: set[str]) -> int:
-    named = {line: len(required & set(map(column_key, cells))) for line, cells in records.items()}
-    if any(named.values()):
-        return max(named, key=named.__getitem__)
-    # A title fills fewer cells than the header, which fills at least as many as most rows do.
-    filled = {line: sum(map(bool, cells)) for line, cells in records.items()}
-    counts = Counter(filled.values())
-    usual = max(counts, key=lambda width: (counts[width] * width, width))
-    return next(line for line, width in filled.items() if width >= usual)
-
-
-def _to_frame(reading: _Reading, path: Path) -> pd.DataFrame:
-    header = reading.header
-    if reading.open_quote is not None:
-        raise MavidhError(f"{path}, row {reading.open_quote}: a quotation mark is never closed.")
-    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-        raise MavidhError(f"{path} has more than one column named {repeated[0]!r}.")
-    if overlong := [str(line) for line, cells in reading.rows.items() if any(cells[len(header) :])]:
-        raise MavidhError(
-            f"{path}, row {', '.join(overlong)}: more cells than the header has. "
-            f"Put quotation marks around cells that hold {reading.delimiter!r}."
-        )
-    columns = {
-        name: [cells[position] if position < len(cells) else "" for cells in reading.rows.values()]
-        for position, name in enumerate(header)
-        if name
-    }
-    table = pd.DataFrame(columns, index=pd.Index(list(reading.rows), dtype=int), dtype=str)
-    table.attrs["delimiter"] = reading.delimiter
-    return table
+def _holds_other_cells(cells: list[str], width: int, delimiter: str) -> bool:
+    """Two ditto marks in a row leave it short, with a cell that starts and ends with the delimiter."""
+    return len(cells) < width and any(
+        cell.startswith(delimiter) and cell.rstrip(" ").endswith(delimiter) for cell in cells
+    )

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mavidh.data.cells import Cells, is_frontal_view
 from mavidh.data.cohort import Cohort
-from mavidh.data.delimited import read_table
 from mavidh.data.layout import public_path
+from mavidh.data.spreadsheet import read_table
 
 #: A lab value describes a film when it was taken at most this many days before or after it.
 LAB_WINDOW_DAYS = 1

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
+from mavidh.data.cells import Cells
 from mavidh.data.cohen import load_cohen
-from mavidh.data.delimited import read_table
 from mavidh.data.mask_files import locate_files, locate_v7, read_mask
 from mavidh.data.mask_pairing import pair_masks
-from mavidh.data.problems import Problem
+from mavidh.data.problems import DataError, Problem
+from mavidh.data.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
 __all__ = ["NLM_STEPS", "MaskSet", "load_folder", "load_nlm", "load_v7", "read_mask"]
@@ -143,13 +145,16 @@ def _films(masks_of: dict[Path, list[Path]], images: Path, source: str) -> pd.Da
 
 def _patients(films: pd.DataFrame, csv: Path) -> list[str]:
     """The table may name a film relative to itself, as a cohort's table does, or to the images folder."""
-    table = read_table(csv, required=("file", "patient"))
+    cells = Cells(read_table(csv, required=("file", "patient")), source=csv.name, names="file")
+    patients = cells.ids("patient")
+    if cells.problems:
+        raise DataError(cells.problems)
     listed: dict[str, set[str]] = {}
-    for written, patient in zip(table["file"].str.replace("\\", "/"), table["patient"], strict=True):
+    for written, patient in zip(cells.text("file").str.replace("\\", "/"), patients, strict=True):
         for key in (written, str((csv.parent / written).resolve())):
-            listed.setdefault(key, set()).add(patient)
+            listed.setdefault(normalize("NFC", key), set()).add(patient)
     found = [
-        listed.get(str(Path(file).resolve())) or listed.get(name, set())
+        listed.get(normalize("NFC", str(Path(file).resolve()))) or listed.get(normalize("NFC", name), set())
         for file, name in zip(films["file"], films["name"], strict=True)
     ]
     return [min(ids) if len(ids) == 1 else "" for ids in found]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from mavidh.data.delimited import read_table
 from mavidh.data.hannover import load_hannover
 from mavidh.data.layout import public_path
+from mavidh.data.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
 ORIGINS = "published/training-rows.csv"

@@ -1,25 +1,27 @@
-"""A user's own cohort, from a CSV with one row a film."""
+"""A user's own cohort, from a CSV or an .xlsx with one row a film."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
-from mavidh.data.cells import Cells, is_radiograph, is_unknown
+from mavidh.data.cells import Cells, is_radiograph
 from mavidh.data.cohort import COLUMNS, RATINGS, ZONES, Cohort
-from mavidh.data.delimited import column_key, read_table
+from mavidh.data.header import column_key
+from mavidh.data.spreadsheet import read_table
+from mavidh.data.timeline import timeline
 from mavidh.errors import MavidhError
 
-_NUMBERS = ("day", "icu_admission", "icu_release", *RATINGS)
-_KNOWN = (*(column for column in COLUMNS if column not in ("name", "row")), "modality")
+_KNOWN = (*(column for column in COLUMNS if column not in ("name", "row")), "date", "modality")
 _PREFIXES = ("lab_", "peer_", "subset_")
 
 
 def load_table(
     csv: str | Path, *, columns: Mapping[str, str] | None = None, name: str | None = None
 ) -> Cohort:
-    """Load a cohort whose files are named relative to the CSV. `columns` maps our names to the table's.
+    """Load a cohort whose files are named relative to the table. `columns` maps our names to the table's.
 
     A cell that cannot be read becomes unknown and is kept in `Cohort.problems`, for the checks to list.
     """
@@ -40,16 +42,18 @@ def load_table(
     name = name or path.stem
     cells = Cells(table, source=name, names=theirs["file"])
     names = cells.text(theirs["file"])
+    patients = cells.ids(theirs["patient"])
     films = pd.DataFrame(
         {
             "file": names.map(lambda written: _locate(written, path.parent)),
             "name": names,
             "row": table.index,
-            "patient": cells.text(theirs["patient"]).map(lambda cell: "" if is_unknown(cell) else cell),
+            "patient": patients,
             "label": cells.answers(theirs["label"]),
             "projection": cells.projections(theirs["projection"]),
             "sex": cells.sexes(theirs["sex"]),
-            **{column: cells.numbers(theirs[column]) for column in _NUMBERS},
+            **timeline(cells, theirs, patients),
+            **{column: cells.numbers(theirs[column]) for column in RATINGS},
         }
     )
     has_outcome = column_key(theirs["went_icu"]) in table
@@ -64,9 +68,15 @@ def load_table(
     for row, modality in cells.text(theirs["modality"]).items():
         if not is_radiograph(modality):
             cells.complain(row, f"{theirs['modality']} is {modality!r}, but only radiographs can be used")
-    return Cohort(name, films, problems=tuple(cells.problems))
+    # Two of our columns may be read from one of the table's.
+    return Cohort(name, films, problems=tuple(dict.fromkeys(cells.problems)))
 
 
 def _locate(written: str, folder: Path) -> str:
-    # Tables made on Windows separate folders with backslashes.
-    return os.path.normpath(folder / written.replace("\\", "/")) if written else ""
+    if not written:
+        return ""
+    # Windows separates folders with backslashes, and macOS stores accents as characters of their own.
+    written = written.replace("\\", "/")
+    spellings = (normalize("NFC", written), normalize("NFD", written))
+    found = next((name for name in (written, *spellings) if os.path.lexists(folder / name)), spellings[0])
+    return os.path.normpath(folder / found)

@@ -1,4 +1,4 @@
-"""Scores that a user brings in a CSV, matched to a cohort's films."""
+"""Scores that a user brings in a table, matched to a cohort's films."""
 
 import os
 from collections import Counter
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mavidh.data.cells import Cells
-from mavidh.data.delimited import read_table
 from mavidh.data.problems import DataError
+from mavidh.data.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
 

@@ -1,6 +1,7 @@
 import pytest
+from PIL import Image
 
-from mavidh.data.delimited import read_table
+from mavidh.data.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
 CLEAN = "file,patient id,note\na.png,007,x\nb.png,1e534853,\n"
@@ -65,8 +66,53 @@ def test_a_broken_table_is_refused_with_its_cause(save, text, cause):
         read_table(save(text), required=["file"])
 
 
-def test_another_encoding_or_a_missing_file_gives_one_message(save, tmp_path):
-    with pytest.raises(MavidhError, match="CSV UTF-8"):
-        read_table(save(CLEAN, "utf-16"))
+def test_a_missing_file_or_a_picture_gives_one_message(tmp_path):
     with pytest.raises(MavidhError, match="No such file"):
         read_table(tmp_path / "absent.csv")
+    Image.linear_gradient("L").save(tmp_path / "film.png")
+    with pytest.raises(MavidhError, match="not a table"):
+        read_table(tmp_path / "film.png", required=["file"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("word", ["plain", "Müller", "Peña", "é", "Ærø", "5 €", "œuvre", "O\u2019Neil"])
+def test_a_short_file_is_read_in_its_encoding(save, word, encoding):
+    table = read_table(save(f"file,patient\r\n{word}.png,{word}\r\n", encoding))
+    assert table.to_dict("records") == [{"file": f"{word}.png", "patient": word}]
+
+
+def test_an_accent_late_in_a_long_file_decides_its_encoding(save):
+    table = read_table(save("file,patient\n" + "a.png,1\n" * 30_000 + "b.png,Peña\n", "cp1252"))
+    assert table["patient"].iloc[-1] == "Peña"
+
+
+def test_the_required_names_outweigh_a_title_and_cells_full_of_commas(save):
+    text = "Ward 5, spring\nfile;patient;CRP, first\nO'Neil, J.png;Doe, J;1,5\n"
+    assert read_table(save(text), required=["file", "patient"])["crp,_first"].tolist() == ["1,5"]
+
+
+@pytest.mark.parametrize("delimiter", [",", ", ", ";", "\t"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'a,1,Y,"big\nb,2,N,x\nc,3,N,tube 5"\nd,4,N,y',
+        'a,1,Y,"\nb,2,N,"\nc,3,N,x',
+        'a,",Y,x\nb,",N,x\nc,3,N,x',
+        'a,",",x\nb,2,N,x',
+    ],
+)
+def test_stray_quotes_never_swallow_rows_or_cells(save, rows, delimiter):
+    with pytest.raises(MavidhError, match="row 2: a quotation mark joins"):
+        read_table(save(f"file,patient,label,note\n{rows}\n".replace(",", delimiter)), required=["file"])
+
+
+@pytest.mark.parametrize(
+    "note", ['tube 5"', '"fever, cough\nlater, worse, then, at last, well"', '"1,5\nmg"']
+)
+def test_a_note_may_hold_quotes_commas_and_lines(save, note):
+    table = read_table(save(f"file,patient,label,note\na,1,Y,{note}\nb,2,N,x\n"), required=["file"])
+    assert table["file"].tolist() == ["a", "b"]
+
+
+def test_a_value_too_wide_for_its_cell_is_not_a_comment(save):
+    assert read_table(save("date,file\n########,a.png\n"))["file"].tolist() == ["a.png"]
