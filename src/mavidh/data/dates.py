@@ -1,6 +1,7 @@
 """Calendar dates in a table's text. The order of day and month is settled by the table, never guessed."""
 
 import re
+from collections.abc import Mapping
 from datetime import date
 
 #: A cell's possible dates, by the order of its parts. A form that has only one order has the key "".
@@ -66,7 +67,7 @@ def settle(cell: Readings, *evidence: set[frozenset[str]]) -> set[date]:
     return {cell[order] for order in orders}
 
 
-def _valid(candidates: dict[str, tuple[str, ...]]) -> Readings:
+def _valid(candidates: Mapping[str, tuple[str, ...]]) -> Readings:
     found = {}
     for order, (year, month, day) in candidates.items():
         # Two digits stand for 1969 to 2068, as in POSIX.

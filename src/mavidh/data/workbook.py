@@ -14,8 +14,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 from mavidh.data.header import Records, count_named, is_comment
 from mavidh.errors import MavidhError
 
-#: About a million cells, which openpyxl holds in half a gigabyte.
-MAX_UNPACKED_BYTES = 50_000_000
+#: About 600,000 cells. openpyxl holds them all in memory, and a CSV is read far faster.
+MAX_UNPACKED_BYTES = 25_000_000
 
 _ZIP = b"PK\x03\x04"
 # Both .xls files and workbooks with a password are compound files.
@@ -75,7 +75,7 @@ def _records(sheet: Worksheet, formulas: Worksheet) -> Records:
     filled_rows = {row for row, _ in texts}
     # A cell that is merged down several rows, such as a patient's id or label, holds for each of them.
     for merged in sheet.merged_cells.ranges:
-        if text := texts.get((merged.min_row, merged.min_col)):
+        if text := texts.get((merged.min_row, merged.min_col), ""):
             below = filled_rows.intersection(range(merged.min_row, merged.max_row + 1))
             texts |= {(row, merged.min_col): text for row in below}
     columns = sorted({column for _, column in texts})
