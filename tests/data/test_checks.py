@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageOps
@@ -54,7 +55,7 @@ def test_phantoms_pass_and_each_file_is_decoded_once(study, monkeypatch):
 def test_a_mask_sets_digest_covers_the_mask(study):
     before = prepare_data(*load(study), folds=3).masks.films["digest"]
     first = min((study / "masks").iterdir())
-    ImageOps.mirror(Image.open(first)).save(first)
+    Image.fromarray(np.roll(Image.open(first), 1, axis=1)).save(first)
     after = prepare_data(*load(study), folds=3).masks.films["digest"]
     assert (before != after).tolist() == [True] + [False] * (len(before) - 1)
 

@@ -27,12 +27,12 @@ NOT_FRONTAL = ["LL", "L", "lat.", "PA LLD", "AP_RLD", "PA/LAT", "AP decubitus", 
     ],
 )
 def test_frontal_chest_tags_are_accepted(tags):
-    assert np.array_equal(decode_dicom(forms.dicom(PICTURE, **tags)), PICTURE)
+    assert np.array_equal(decode_dicom(forms.dicom(PICTURE, **tags))[0], PICTURE)
 
 
 @pytest.mark.parametrize("part", ["KLATKA PIERSIOWA", "KEUHKOT", "GOGUS", "PORTABLE", "T-D3000", "WARMUP"])
 def test_a_body_part_that_is_not_recognised_refuses_nothing(part):
-    assert np.array_equal(decode_dicom(forms.dicom(PICTURE, BodyPartExamined=part)), PICTURE)
+    assert np.array_equal(decode_dicom(forms.dicom(PICTURE, BodyPartExamined=part))[0], PICTURE)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_view_is_judged_alike_in_a_tag_and_a_table(view, tmp_path):
     film = forms.dicom(PICTURE, ViewPosition=view)
     if view in FRONTAL:
         assert not problems
-        assert np.array_equal(decode_dicom(film), PICTURE)
+        assert np.array_equal(decode_dicom(film)[0], PICTURE)
     else:
         assert "only frontal" in problems[0].cause
         with pytest.raises(Refusal, match="side view"):

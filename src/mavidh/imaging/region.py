@@ -12,8 +12,8 @@ from mavidh.imaging.grey import sample_lines
 
 _SURVEYED = 128  # lines across the picture, and samples along each
 _MIN_TEXTURE = 0.25  # of a film's line, as a share of the most textured line's; a line of text has less
-_MAX_GAP = 0.08  # likewise, of a line that parts two bands; a smooth stretch of film has more
-_MIN_PART = 0.4  # of the largest band; a smaller one is a thumbnail, a ruler or a caption
+_MIN_LIKENESS = 0.5  # the correlation of a film's line with the next
+_MIN_PART = 0.5  # of the widest band; a narrower one is a thumbnail, a ruler or a caption
 _MIN_SIDE = 32  # pixels; what is left must be a picture
 _ROUNDS = 12  # frames may be nested
 # A frame with grain, or with a JPEG's ripples, is told by its straight edge. Both are shares of the range.
@@ -64,13 +64,18 @@ def _plain_margins(pixels: np.ndarray) -> tuple[int, int]:
 def _untextured_margins(pixels: np.ndarray) -> tuple[int, int]:
     """Toolbars, panels and lettering. Two large bands are both kept: a white spine may part two lungs."""
     rows = np.linspace(0, len(pixels) - 1, min(len(pixels), _SURVEYED)).round().astype(int)
-    texture = _texture(sample_lines(pixels, _SURVEYED, rows))
+    lines = sample_lines(pixels, _SURVEYED, rows)
+    texture = _texture(lines)
     least = _MIN_TEXTURE * texture.max()
-    bands = np.flatnonzero(np.diff(np.r_[0, texture >= _MAX_GAP * texture.max(), 0])).reshape(-1, 2)
-    sizes = np.array([texture[start:stop].sum() for start, stop in bands])
-    large = bands[sizes >= _MIN_PART * sizes.max()]
-    textured = [row for row in range(large[0, 0], large[-1, 1]) if texture[row] >= least]
-    before, after = (textured[0] - 1, textured[-1] + 1) if textured else (-1, len(rows))
+    bands: list[list[int]] = []
+    for start, stop in np.flatnonzero(np.diff(np.r_[0, texture >= least, 0])).reshape(-1, 2).tolist():
+        if bands and _continues(lines[bands[-1][1] - 1 : start + 1]):
+            bands[-1][1] = stop
+        else:
+            bands.append([start, stop])
+    widest = max(stop - start for start, stop in bands)
+    large = [(start, stop) for start, stop in bands if stop - start >= _MIN_PART * widest]
+    before, after = large[0][0] - 1, large[-1][1]
 
     def margin(picture: np.ndarray, outside: int) -> int:
         return outside + _leading(
@@ -103,6 +108,13 @@ def _texture(lines: np.ndarray) -> np.ndarray:
     """The share of each line's samples that differ from both their neighbours."""
     changes = lines[:, 1:] != lines[:, :-1]
     return (changes[:, 1:] & changes[:, :-1]).mean(1)
+
+
+def _continues(lines: np.ndarray) -> bool:
+    """Whether these are a smooth stretch of one film, and no gap between two things."""
+    centred = lines - lines.mean(1, keepdims=True)
+    lengths = np.linalg.norm(centred, axis=1)
+    return bool(np.all((centred[1:] * centred[:-1]).sum(1) > _MIN_LIKENESS * lengths[1:] * lengths[:-1]))
 
 
 def _leading(pixels: np.ndarray, holds: Callable[[np.ndarray], np.ndarray]) -> int:

@@ -16,7 +16,7 @@ from mavidh.imaging.dicom.numbers import read_number, read_numbers
 from mavidh.imaging.dicom.surround import find_surround
 
 # A window fits if it leaves no more than these shares of the film's middle black, which is lung, and white.
-MAX_BLACK, MAX_WHITE = 0.05, 0.3
+MAX_BLACK, MAX_WHITE = 0.05, 0.4
 _SATURATED = 0.005  # of the window's range, from either end
 
 Window = Callable[[np.ndarray], np.ndarray]  # gives values from 0 to 1
