@@ -2,6 +2,7 @@
 # Drawn chests, for trying the platform out. They get a name of their own, never a real model's.
 name: mavidh-demo
 data:
+  skip_unusable: false
   folder: ${cache_dir}/phantoms/${.generate.seed}-${.generate.training_patients}-${.generate.validation_patients}
   generate:
     _target_: mavidh.data.phantoms.write_phantom_study

@@ -1,4 +1,5 @@
 # Cohen's collection for training and Hannover's for validation.
+skip_unusable: false # for your own masks; the public sets' unusable films are always left out
 training:
   _target_: mavidh.data.cohen.load_cohen
   data_dir: ${data_dir}

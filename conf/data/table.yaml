@@ -1,5 +1,6 @@
 # Your own cohorts, one CSV each: see docs/own-data.md.
 columns: {} # our name: yours, as in +data.columns.patient=MRN
+skip_unusable: false # leave out unusable and repeated films, of the masks too, rather than stop
 training:
   _target_: mavidh.data.table.load_table
   csv: ???

@@ -76,6 +76,7 @@ def test_nlm_reads_the_upstream_layouts(tmp_path):
     for name in ("CXR_png/s.png", "CXR_png/unmasked.png", "mask/s_mask.png"):
         save(tmp_path / "shenzhen" / name)
     assert load_nlm(tmp_path).films["source"].tolist() == ["montgomery", "shenzhen"]
+    assert [each.name for each in load_nlm(tmp_path).passed_over] == ["unmasked.png"]
 
     save(tmp_path / "jsrt/images/j.png")
     save(tmp_path / "jsrt/masks/left lung/j.gif", LEFT * 255)

@@ -43,6 +43,18 @@ def test_cohen_keeps_frontal_films_and_labels_only_what_is_stated(tmp_path):
     np.testing.assert_array_equal(films["label"], [1, np.nan, 0, np.nan, np.nan])
     np.testing.assert_array_equal(films["went_icu"], [1, 1, 0, np.nan, np.nan])
     assert films["brixia"].isna().all()
+    assert [(each.name, each.cause) for each in cohort.passed_over] == [
+        ("side.jpg", "not a frontal view"),
+        ("scan.nii.gz", "not a radiograph"),
+    ]
+
+
+def test_an_unreadable_rating_is_a_problem_of_its_film_alone(tmp_path):
+    peer = "fname,pxs\nnever.jpg,high\nbefore.jpg,2\nabsent.jpg,low\n"
+    write(tmp_path, {"cohen/metadata.csv": COHEN, "ratings/peer-pxs.csv": peer})
+    cohort = load_cohen(tmp_path)
+    assert [(each.row, each.name) for each in cohort.problems] == [(6, "never.jpg")]
+    assert cohort.films["peer_pxs"][0] == 2
 
 
 @pytest.mark.parametrize(

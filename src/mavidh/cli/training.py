@@ -45,20 +45,24 @@ def _task(command: str, cfg: Any) -> None:
         _show(run)
         return
 
+    from mavidh.data.problems import skipping_hint
+    from mavidh.stages.left_out import count_left_out, list_left_out
     from mavidh.stages.prepare import check, prepare
 
     if command == "check":
-        problems = check(cfg)
+        examination = check(cfg)
+        problems = examination.problems
+        list_left_out(examination.prepared.dropped)
         print("\n".join(map(str, problems)) or "No problems found.")
         if problems:
-            raise MavidhError(f"The data has {len(problems)} problem{'s' * (len(problems) > 1)}.")
+            count = f"{len(problems)} problem{'s' * (len(problems) > 1)}"
+            raise MavidhError(f"The data has {count}.{skipping_hint(problems)}")
         return
     data = prepare(cfg)
     for part, name in data.names.items():
         films = getattr(data, part)
         print(f"{part}: {name}, {len(films)} films of {films['patient'].nunique()} patients", flush=True)
-    for (part, evidence), rows in data.dropped.groupby(["set", "evidence"]):
-        print(f"left out of {part}: {len(rows)} films ({evidence})", flush=True)
+    count_left_out(data.dropped)
     if command != "prepare":
         _train(command, cfg, data)
 

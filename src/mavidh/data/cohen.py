@@ -9,7 +9,7 @@ from mavidh.data.cells import Cells, is_frontal_view, is_radiograph
 from mavidh.data.cohort import ZONES, Cohort
 from mavidh.data.delimited import read_table
 from mavidh.data.layout import public_path
-from mavidh.data.problems import DataError
+from mavidh.data.problems import Problem
 
 _METADATA = ("patientid", "filename", "finding", "view", "modality", "went_icu", "in_icu")
 
@@ -22,7 +22,12 @@ def load_cohen(data_dir: str | Path) -> Cohort:
     """
     metadata = public_path(data_dir, "cohen/metadata.csv")
     table = read_table(metadata, required=_METADATA)
-    table = table.loc[table["modality"].map(is_radiograph) & table["view"].map(is_frontal_view)]
+    radiograph, frontal = table["modality"].map(is_radiograph), table["view"].map(is_frontal_view)
+    passed_over = tuple(
+        Problem("cohen", "not a frontal view" if radiograph[row] else "not a radiograph", row, name)
+        for row, name in table["filename"][~(radiograph & frontal)].items()
+    )
+    table = table.loc[radiograph & frontal]
     cells = Cells(table, source="cohen")
 
     # `finding` is "COVID-19", "COVID-19, ARDS" or, in later releases, "Pneumonia/Viral/COVID-19".
@@ -42,37 +47,42 @@ def load_cohen(data_dir: str | Path) -> Cohort:
             "sex": cells.sexes("sex"),
         }
     )
-    for column, values in _ratings(metadata.parent.parent).items():
+    unreadable: list[Problem] = []
+    for column, values in _ratings(metadata.parent.parent, unreadable).items():
         films[column] = films["name"].map(values)
-    return Cohort("cohen", films, builtin=True)
+    problems = tuple(
+        Problem("cohen", f"in {cell.source}, {cell.cause}", row, cell.name)
+        for cell in unreadable
+        for row in films["row"][films["name"] == cell.name]
+    )
+    return Cohort("cohen", films, builtin=True, problems=problems, passed_over=passed_over)
 
 
-def _ratings(data_dir: Path) -> dict[str, pd.Series]:
-    """The ratings and peers' scores that are present, each by file name."""
+def _ratings(data_dir: Path, unreadable: list[Problem]) -> dict[str, pd.Series]:
+    """The ratings and peers' scores that are present, each by file name. Adds to `unreadable`."""
     folder = data_dir / "ratings"
     ratings: dict[str, pd.Series] = {}
 
     if (path := folder / "brixia.csv").exists():
         parts = [f"{rater}-{part}" for rater in "SJ" for part in (*"ABCDEF", "Global")]
-        brixia = _numbers_by_file(path, "filename", parts)
+        brixia = _numbers_by_file(path, "filename", parts, unreadable)
         for zone, letter in zip(ZONES, "ABCDEF", strict=True):
             ratings[zone] = brixia[[f"S-{letter}", f"J-{letter}"]].mean(axis=1)
         ratings |= {"brixia": brixia["S-Global"], "peer_junior": brixia["J-Global"]}
 
     places = (folder / "extent-opacity.csv", data_dir / "cohen/annotations/covid-severity-scores.csv")
     if present := [path for path in places if path.exists()]:
-        severity = _numbers_by_file(present[0], "filename", ["geographic_mean", "opacity_mean"])
+        severity = _numbers_by_file(present[0], "filename", ["geographic_mean", "opacity_mean"], unreadable)
         ratings |= {"extent": severity["geographic_mean"], "opacity": severity["opacity_mean"]}
 
     for peer, column in (("bsnet", "brixia"), ("pxs", "pxs")):
         if (path := folder / f"peer-{peer}.csv").exists():
-            ratings[f"peer_{peer}"] = _numbers_by_file(path, "fname", [column])[column]
+            ratings[f"peer_{peer}"] = _numbers_by_file(path, "fname", [column], unreadable)[column]
     return ratings
 
 
-def _numbers_by_file(path: Path, names: str, columns: list[str]) -> pd.DataFrame:
+def _numbers_by_file(path: Path, names: str, columns: list[str], unreadable: list[Problem]) -> pd.DataFrame:
     cells = Cells(read_table(path, required=[names, *columns]), source=path.name, names=names)
     numbers = pd.DataFrame({column: cells.numbers(column) for column in columns}, dtype=np.float64)
-    if cells.problems:
-        raise DataError(cells.problems)
+    unreadable += cells.problems
     return numbers.groupby(cells.text(names)).mean()

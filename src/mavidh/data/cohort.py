@@ -41,12 +41,17 @@ class Cohort:
     may follow. `icu_admission` and `icu_release` are days from the film to the event, negative when the
     event came first. A `builtin` cohort is public data, whose known overlaps are mended and not refused.
     `problems` are the cells that could not be read; the checks report them with everything else.
+    `passed_over` are the source's rows that are no frontal radiographs, and so are not among the films.
+    With `skip_unusable`, as in public data, unusable and repeated films are left out and not refused. The
+    training cohort's holds for the mask set too.
     """
 
     name: str
     films: pd.DataFrame
     builtin: bool = False
     problems: tuple[Problem, ...] = ()
+    passed_over: tuple[Problem, ...] = ()
+    skip_unusable: bool = False
 
     def __post_init__(self) -> None:
         films = self.films.reset_index(drop=True)

@@ -1,52 +1,47 @@
 """Faults of one cohort or table of films, each tied to its row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from mavidh.data.cohort import RATINGS, Cohort
-from mavidh.data.leaks import find_duplicates
 from mavidh.data.problems import Problem
 from mavidh.data.survey import Survey
 
+#: A film's position in its table, and what is wrong with it.
+Fault = tuple[int, str]
 
-def cohort_problems(cohort: Cohort, survey: Survey) -> Iterator[Problem]:
-    films = cohort.films
-    yield from cohort.problems
-    yield from file_problems(cohort.name, films, survey, allow_duplicates=cohort.builtin)
 
+def cell_faults(cohort: Cohort) -> Iterator[Fault]:
+    """Values that could be read, but cannot be right."""
     spelling: dict[str, str] = {}
-    for film in films.to_dict("records"):
-        causes = [
-            f"{rating} is {film[rating]:g}, off its scale of 0 to {top:g}"
-            for rating, top in RATINGS.items()
-            if film[rating] < 0 or film[rating] > top
-        ]
+    for position, film in enumerate(cohort.films.to_dict("records")):
+        for rating, top in RATINGS.items():
+            if film[rating] < 0 or film[rating] > top:
+                yield position, f"{rating} is {film[rating]:g}, off its scale of 0 to {top:g}"
         patient = film["patient"]
         if (first := spelling.setdefault(patient.casefold(), patient)) != patient:
-            causes.append(f"patients {patient} and {first} differ only in letter case; write one id one way")
+            yield position, f"patients {patient} and {first} differ only in letter case; write one id one way"
         if film["icu_release"] < film["icu_admission"]:
-            causes.append("icu_release comes before icu_admission; both are days from the film to the event")
-        yield from (Problem(cohort.name, cause, film["row"], film["name"]) for cause in causes)
+            yield position, "icu_release comes before icu_admission; both are days from the film to the event"
 
 
-def file_problems(
-    source: str, films: pd.DataFrame, survey: Survey, *, allow_duplicates: bool
-) -> Iterator[Problem]:
-    """Files that are missing or unreadable, and pictures that are there twice."""
-    rows = films.to_dict("records")
-    for film, inspection in zip(rows, survey.inspect(films["file"]), strict=True):
+def file_faults(films: pd.DataFrame, survey: Survey) -> Iterator[Fault]:
+    """Files that are missing or unreadable."""
+    for position, inspection in enumerate(survey.inspect(films["file"])):
         if inspection.refusal:
-            yield Problem(source, inspection.refusal, film.get("row"), film["name"])
-    if allow_duplicates:
-        return
+            yield position, inspection.refusal
+
+
+def duplicate_faults(films: pd.DataFrame, duplicates: Iterable[tuple[int, int]]) -> Iterator[Fault]:
+    """Each later copy of a picture. `duplicates` is what `find_duplicates` gives."""
     first_copy: dict[int, int] = {}
-    for later, earlier in sorted(find_duplicates(films, survey=survey)):
+    for later, earlier in sorted(duplicates):
         first_copy.setdefault(later, earlier)
     for later, earlier in first_copy.items():
-        film, first = rows[later], rows[earlier]
+        first = films.iloc[earlier]
         where = f"row {first['row']} ({first['name']})" if "row" in first else first["name"]
-        yield Problem(source, f"a duplicate: the same picture as {where}", film.get("row"), film["name"])
+        yield later, f"a duplicate: the same picture as {where}"
 
 
 def class_problems(

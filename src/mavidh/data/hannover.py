@@ -10,6 +10,7 @@ from mavidh.data.cells import Cells, is_frontal_view
 from mavidh.data.cohort import Cohort
 from mavidh.data.delimited import read_table
 from mavidh.data.layout import public_path
+from mavidh.data.problems import Problem
 
 #: A lab value describes a film when it was taken at most this many days before or after it.
 LAB_WINDOW_DAYS = 1
@@ -22,7 +23,12 @@ def load_hannover(data_dir: str | Path) -> Cohort:
     """`label` is 1 for every film of a patient with an ICU admission. `day` counts from admission."""
     path = public_path(data_dir, "hannover/data.csv")
     table = read_table(path, required=_COLUMNS)
-    table = table.loc[table["projection"].map(is_frontal_view)]
+    frontal = table["projection"].map(is_frontal_view)
+    passed_over = tuple(
+        Problem("hannover", "not a frontal view", row, f"{image}.png")
+        for row, image in table["image_id"][~frontal].items()
+    )
+    table = table.loc[frontal]
     names = table["image_id"] + ".png"
     cells = Cells(table, source="hannover", names="image_id")
 
@@ -53,7 +59,7 @@ def load_hannover(data_dir: str | Path) -> Cohort:
     if (published / "brescia_score.json").exists():
         bsnet = json.loads((published / "brescia_score.json").read_bytes())
         films["peer_bsnet"] = names.map(dict(zip(bsnet["image_id"], bsnet["score"], strict=True)))
-    return Cohort("hannover", films, builtin=True, problems=tuple(cells.problems))
+    return Cohort("hannover", films, builtin=True, problems=tuple(cells.problems), passed_over=passed_over)
 
 
 def _lab_values(text: pd.Series) -> pd.Series:

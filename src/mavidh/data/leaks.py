@@ -89,12 +89,16 @@ def find_duplicates(films: pd.DataFrame, *, survey: Survey | None = None) -> lis
     return [(later, earlier) for later, earlier, _ in _same_pictures(films, None, survey or Survey())]
 
 
-def merge_patients(films: pd.DataFrame, *, survey: Survey | None = None) -> pd.DataFrame:
-    """Give one id to patients who share a picture: one case, published twice, would leak across folds."""
+def merge_patients(films: pd.DataFrame, *, duplicates: list[tuple[int, int]] | None = None) -> pd.DataFrame:
+    """Give one id to patients who share a picture: one case, published twice, would leak across folds.
+
+    `duplicates` spares the search, where `find_duplicates` has run.
+    """
     patients = films["patient"].copy()
-    for pair in find_duplicates(films, survey=survey):
+    for pair in find_duplicates(films) if duplicates is None else duplicates:
         kept, merged = sorted(patients.iloc[list(pair)])
-        patients = patients.replace(merged, kept)
+        if kept:  # rows that name no patient are not all one patient's
+            patients = patients.replace(merged, kept)
     return films.assign(patient=patients)
 
 

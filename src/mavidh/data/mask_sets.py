@@ -8,7 +8,7 @@ import pandas as pd
 from mavidh.data.cohen import load_cohen
 from mavidh.data.delimited import read_table
 from mavidh.data.mask_files import locate_files, locate_v7, read_mask
-from mavidh.data.mask_pairing import pair_masks
+from mavidh.data.mask_pairing import Pairing, pair_masks
 from mavidh.data.problems import Problem
 from mavidh.errors import MavidhError
 
@@ -35,13 +35,15 @@ class MaskSet:
     """`films` has the columns file, name, patient, source and masks; `read_mask` takes a value of the last.
 
     `includes_heart` is None when the convention is not known. `problems` are faults found while pairing
-    images with masks, which the checks report with everything else.
+    images with masks, which the checks report with everything else. `passed_over` are a public set's films
+    that have no mask.
     """
 
     name: str
     includes_heart: bool | None
     films: pd.DataFrame
     problems: tuple[Problem, ...] = ()
+    passed_over: tuple[Problem, ...] = ()
 
     def __post_init__(self) -> None:
         sources = sorted(set(self.films["source"]))
@@ -71,21 +73,27 @@ def load_nlm(data_dir: str | Path) -> MaskSet:
     """Montgomery and Shenzhen, and JSRT when it is there. Each film is a patient of its own."""
     root = Path(data_dir).expanduser().resolve()
     parts = []
-    problems = []
+    problems: list[Problem] = []
+    unmasked: list[Problem] = []
     for source in ("montgomery", "shenzhen", "jsrt"):
         if source == "jsrt" and not (root / source).exists():
             continue
         images = _find_folder(root / source, _IMAGE_FOLDERS)
         masks = _find_folder(root / source, _MASK_FOLDERS)
         pairing = pair_masks(images, masks) if images and masks else None
-        if images is None or pairing is None or not any(pairing.masks_of.values()):
+        if images is None or masks is None or pairing is None or not any(pairing.masks_of.values()):
             raise MavidhError(
                 f"{root / source} holds no images with masks.\n{NLM_STEPS.format(data_dir=root)}"
             )
         # Only 566 of Shenzhen's 662 films have a mask, so an image without one is no fault.
         parts.append(_films(pairing.masks_of, images, source))
-        problems += [Problem(source, _ONE_LUNG, name=image.name) for image in pairing.one_lung_only]
-    return MaskSet("nlm", False, pd.concat(parts), tuple(problems))
+        unmasked += [
+            _problem(source, "the film has no mask", image, images)
+            for image, found in pairing.masks_of.items()
+            if not found
+        ]
+        problems += _pairing_problems(source, pairing, images, masks)
+    return MaskSet("nlm", False, pd.concat(parts), tuple(problems), tuple(unmasked))
 
 
 def load_folder(
@@ -111,19 +119,21 @@ def load_folder(
     if films.empty:
         raise MavidhError(f"No image in {images} has a mask of the same name in {masks}.")
 
-    faults = [
-        *((path, images, _ONE_LUNG) for path in pairing.one_lung_only),
-        *((path, masks, "the mask's name fits no image, or more than one") for path in pairing.orphans),
-    ]
-    problems = [
-        Problem("masks", cause, name=path.relative_to(root).as_posix()) for path, root, cause in faults
-    ]
     if patients is not None:
         films["patient"] = _patients(films, Path(patients).expanduser().resolve())
-    return MaskSet("folder", includes_heart, films, tuple(problems))
+    return MaskSet("folder", includes_heart, films, tuple(_pairing_problems("masks", pairing, images, masks)))
 
 
-_ONE_LUNG = "only one lung has a mask"
+def _pairing_problems(source: str, pairing: Pairing, images: Path, masks: Path) -> list[Problem]:
+    orphaned = "the mask's name fits no image, or more than one"
+    return [
+        *(_problem(source, "only one lung has a mask", image, images) for image in pairing.one_lung_only),
+        *(_problem(source, orphaned, mask, masks) for mask in pairing.orphans),
+    ]
+
+
+def _problem(source: str, cause: str, file: Path, folder: Path) -> Problem:
+    return Problem(source, cause, name=file.relative_to(folder).as_posix(), file=str(file))
 
 
 def _find_folder(root: Path, names: tuple[str, ...]) -> Path | None:

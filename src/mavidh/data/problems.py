@@ -8,12 +8,17 @@ from mavidh.errors import MavidhError
 
 @dataclass(frozen=True)
 class Problem:
-    """`source` is a cohort, mask set or table; `row` is the line in its table, when there is one."""
+    """`source` is a cohort, mask set or table; `row` is the line in its table, when there is one.
+
+    A `skippable` problem would only leave a film out, if the user asked for that.
+    """
 
     source: str
     cause: str
     row: int | None = None
     name: str = ""
+    file: str = ""
+    skippable: bool = False
 
     def __str__(self) -> str:
         row = "" if self.row is None else f", row {self.row}"
@@ -30,4 +35,11 @@ class DataError(MavidhError):
 
     def __str__(self) -> str:
         count = "1 problem" if len(self.problems) == 1 else f"{len(self.problems)} problems"
-        return "\n".join([f"The data has {count}:", *(f"  {problem}" for problem in self.problems)])
+        lines = [f"The data has {count}:", *(f"  {problem}" for problem in self.problems)]
+        return "\n".join(lines) + skipping_hint(self.problems)
+
+
+def skipping_hint(problems: Sequence[Problem]) -> str:
+    """A line to end an error with, if any of its problems can be skipped."""
+    hint = "\nTo leave unusable and repeated films out instead, set data.skip_unusable=true."
+    return hint if any(problem.skippable for problem in problems) else ""

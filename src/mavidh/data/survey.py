@@ -48,8 +48,10 @@ def _inspect(file: str) -> Inspection:
         return Inspection(refusal="the row names no file")
     try:
         film = read_film(file, size=FILM_SIZE)
+        with Path(file).open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
     except Refusal as refusal:
         return Inspection(refusal=str(refusal))
-    with Path(file).open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        return Inspection(refusal=f"the file cannot be read: {error.strerror}")
     return Inspection(digest, film.shape, take_fingerprint(film))

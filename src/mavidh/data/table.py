@@ -17,7 +17,11 @@ _PREFIXES = ("lab_", "peer_", "subset_")
 
 
 def load_table(
-    csv: str | Path, *, columns: Mapping[str, str] | None = None, name: str | None = None
+    csv: str | Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    name: str | None = None,
+    skip_unusable: bool = False,
 ) -> Cohort:
     """Load a cohort whose files are named relative to the CSV. `columns` maps our names to the table's.
 
@@ -64,7 +68,7 @@ def load_table(
     for row, modality in cells.text(theirs["modality"]).items():
         if not is_radiograph(modality):
             cells.complain(row, f"{theirs['modality']} is {modality!r}, but only radiographs can be used")
-    return Cohort(name, films, problems=tuple(cells.problems))
+    return Cohort(name, films, problems=tuple(cells.problems), skip_unusable=skip_unusable)
 
 
 def _locate(written: str, folder: Path) -> str:

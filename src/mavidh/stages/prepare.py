@@ -1,14 +1,14 @@
 """Load and check the data, and remove leaks."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from omegaconf import DictConfig
 
-from mavidh.data.checks import Problem, find_problems, prepare_data
+from mavidh.data.checks import Examination, prepare_data
 from mavidh.data.mask_files import mask_paths
 from mavidh.data.splits import split_by_patient
 from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
@@ -30,9 +30,9 @@ class Data:
     def hashes(self) -> dict[str, str]:
         """Of each table's image content and values, wherever its files lie."""
         tables = {part: getattr(self, part) for part in self.names}
-        located = ["file", "masks", "row"]
+        unhashed = ["file", "masks", "row", "film_digest"]  # `digest` covers the last
         return {
-            part: digest(films.drop(columns=located, errors="ignore").to_csv())
+            part: digest(films.drop(columns=unhashed, errors="ignore").to_csv())
             for part, films in tables.items()
         }
 
@@ -41,8 +41,8 @@ class Data:
         return names | {f"data.{part}_hash": value for part, value in self.hashes().items()}
 
 
-def check(cfg: DictConfig) -> list[Problem]:
-    return find_problems(*_load(cfg), folds=cfg.cv.folds, labels=build(cfg.labels))
+def check(cfg: DictConfig) -> Examination:
+    return Examination(*_load(cfg), folds=cfg.cv.folds, labels=build(cfg.labels))
 
 
 def prepare(cfg: DictConfig) -> Data:
@@ -71,7 +71,10 @@ def prepare(cfg: DictConfig) -> Data:
 def _load(cfg: DictConfig) -> tuple[Any, Any, Any]:
     if "generate" in cfg.data:
         build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate))
-    return build(cfg.data.training), build(cfg.data.validation), build(cfg.masks.source)
+    training, validation = build(cfg.data.training), build(cfg.data.validation)
+    if cfg.data.get("skip_unusable"):  # whatever loads the cohorts, since it holds for the masks too
+        training, validation = (replace(cohort, skip_unusable=True) for cohort in (training, validation))
+    return training, validation, build(cfg.masks.source)
 
 
 def _state(source: Any) -> list[Any]:
@@ -82,4 +85,5 @@ def _state(source: Any) -> list[Any]:
     ]
     stats = (Path(file).stat() if Path(file).is_file() else None for file in files)
     changes = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-    return [source.name, source.films.to_csv(), list(map(str, source.problems)), changes]
+    notes = [str(problem) for problem in (*source.problems, *source.passed_over)]
+    return [source.name, source.films.to_csv(), notes, getattr(source, "skip_unusable", None), changes]
