@@ -12,6 +12,7 @@ from harness import cli
 from omegaconf import OmegaConf
 
 from mavidh.inference import graph
+from mavidh.inference.bundle import sha256
 from mavidh.stages.cache import build_once
 from mavidh.stages.extract import export_extractor, extract, feature_store
 from mavidh.stages.fit import recipe_key
@@ -139,7 +140,7 @@ def test_features_in_a_gpus_batches_equal_those_of_single_films(cfg, tmp_path, m
     single = extract(cfg, data, train_segmenter(cfg, data).folder)
     cv2.imwrite(blank := str(tmp_path / "blank.png"), np.zeros((256, 256), np.uint8))
     films = single.films.head(7).copy()
-    films.loc[2, ["file", "digest"]] = blank, "blank"
+    films.loc[2, ["file", "digest"]] = blank, sha256(Path(blank))
     expected = single.store.of(films, [SERVED, "mirrored"])
 
     sizes, call = [], graph.Graph.__call__

@@ -16,7 +16,15 @@ from mavidh.data.problems import DataError, Problem
 from mavidh.data.repeats import without_repeats
 from mavidh.data.survey import Survey
 
-__all__ = ["DataError", "Examination", "Prepared", "Problem", "find_problems", "prepare_data"]
+__all__ = [
+    "DataError",
+    "Examination",
+    "Prepared",
+    "Problem",
+    "faults_remain",
+    "find_problems",
+    "prepare_data",
+]
 
 LabelSet = Callable[[pd.DataFrame], pd.Series]
 
@@ -32,12 +40,14 @@ class Prepared:
     A mask set's `digest` covers the film and its masks, and its `film_digest` the film alone.
     `dropped` has the rows that were left out: their `set` ("training", "validation" or "masks"), `file`,
     `name`, `row` and `patient`, the `evidence` against them, and for a copy its `match` and `similarity`.
+    `faulty_files` is for `faults_remain`.
     """
 
     training: Cohort
     validation: Cohort
     masks: MaskSet
     dropped: pd.DataFrame
+    faulty_files: pd.DataFrame
 
 
 def find_problems(
@@ -55,6 +65,14 @@ def prepare_data(
     if examination.problems:
         raise (LeakError if examination.leaks else DataError)(examination.problems)
     return examination.prepared
+
+
+def faults_remain(faulty_files: pd.DataFrame) -> bool:
+    """Whether each file still has its fault. A read error may pass with no change to the file."""
+    survey = Survey()
+    films, masks = (faulty_files[rows] for rows in (faulty_files["masks"] == "", faulty_files["masks"] != ""))
+    refusals = [inspection.refusal for inspection in survey.inspect(films["file"])]
+    return [*refusals, *inspect_masks(masks, survey)["fault"]] == [*films["fault"], *masks["fault"]]
 
 
 @dataclass(frozen=True)
@@ -78,6 +96,7 @@ class Examination:
         self.leaks = False
         self._survey = Survey()
         self._dropped: list[pd.DataFrame] = []
+        self._faulty_masks: list[tuple[str, str, str]] = []
         if training.name == validation.name:  # such as train/films.csv and test/films.csv
             training, validation = _renamed(training, "training"), _renamed(validation, "validation")
         self._validation = validation
@@ -95,11 +114,13 @@ class Examination:
 
         dropped = pd.concat(self._dropped, ignore_index=True).reindex(columns=_DROPPED)
         text = {column: dropped[column].astype(object).fillna("").astype(str) for column in _TEXT}
+        faulty_films = [(file, "", refusal) for file, refusal in self._survey.refusals().items()]
         self.prepared = Prepared(
             replace(training, films=kept.assign(digest=self._digests(kept))),
             replace(validation, films=held_out.assign(digest=self._digests(held_out))),
             replace(masks, films=masked.assign(film_digest=self._digests(masked))),
             dropped.assign(**text).astype({"row": "Int64", "similarity": float}),
+            pd.DataFrame([*faulty_films, *self._faulty_masks], columns=["file", "masks", "fault"], dtype=str),
         )
         sources = list(dict.fromkeys(problem.source for problem in self.problems))
         self.problems.sort(key=lambda problem: (sources.index(problem.source), problem.row or float("inf")))
@@ -148,7 +169,9 @@ class Examination:
             apart = apart[~related]
 
         inspected = inspect_masks(apart, self._survey)
-        faults += inspected["fault"][inspected["fault"] != ""].items()
+        faulty = apart.assign(fault=inspected["fault"])[inspected["fault"] != ""]
+        faults += faulty["fault"].items()
+        self._faulty_masks += faulty[["file", "masks", "fault"]].itertuples(index=False, name=None)
         self._report(part, films, faults)
         kept = self._usable(part, apart.assign(digest=inspected["digest"]), faults, duplicates)
         if part.skips and kept.empty:

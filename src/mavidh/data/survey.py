@@ -38,6 +38,10 @@ class Survey:
         self._seen.update(zip(new, decode_all(_inspect, new, "Checking films"), strict=True))
         return [self._seen[file] for file in files]
 
+    def refusals(self) -> dict[str, str]:
+        """By file, of all that it has inspected."""
+        return {file: inspection.refusal for file, inspection in self._seen.items() if inspection.refusal}
+
 
 def decode_all(decode: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
     return list(progress(map_ahead(decode, items), title, total=len(items)))

@@ -17,7 +17,7 @@ CACHED_WEIGHTS = Path(
 _LINES = {"extent": (0.8705248236656189, 3.4137437, 8), "opacity": (0.5484423041343689, 2.5535977, 6)}
 
 
-def cohen_scores(files: Iterable[str], weights: Path) -> pd.DataFrame:
+def cohen_scores(files: Iterable[str | bytes], weights: Path) -> pd.DataFrame:
     """The network sees the centre of the whole film, with nothing hidden."""
     import torch
 

@@ -38,6 +38,7 @@ class Card:
     segmenter_dice: float
     phantoms: bool
     recipes_evaluated: int  # on this validation cohort, this one too
+    refused_in_training: int = 0
 
 
 def write_report(

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 from omegaconf import DictConfig
 
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
 from mavidh.evaluation.brought_scores import brought_scores
 from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
@@ -35,7 +36,7 @@ def cohen(cfg: DictConfig, films: pd.DataFrame) -> pd.DataFrame:
         return films[[]]
 
     def score(folder: Path) -> None:
-        files = progress(films["file"], "Cohen's scores")
+        files = progress(map(film_bytes, films.itertuples()), "Cohen's scores", total=len(films))
         cohen_scores(files, weights).to_parquet(folder / "scores.parquet")
 
     key = digest(

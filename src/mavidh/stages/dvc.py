@@ -11,8 +11,10 @@ from omegaconf import DictConfig, OmegaConf
 
 from mavidh.errors import MavidhError
 from mavidh.project import project_root
+from mavidh.stages.cache import damage
 from mavidh.stages.dvc_outputs import keep_cached, md5_tags, restore_cached, write_plots
 from mavidh.stages.extract import extract
+from mavidh.stages.left_out import count_left_out
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.screen import train_screen
 from mavidh.stages.segmenter import TrainedSegmenter, cross_validate_segmenter, segmenter_key, train_segmenter
@@ -57,6 +59,7 @@ def _compose(workspace: Path) -> None:
 
 
 def _prepare(cfg: DictConfig, data: Data, out: Path) -> str:
+    count_left_out(data.dropped)
     OmegaConf.save(data.tags(), out / "data.yaml")
     (out / "segmenter.key").write_text(f"{segmenter_key(cfg, data)}\n")
     return "\n".join(f"{part}: {name}, {len(getattr(data, part))} films" for part, name in data.names.items())
@@ -113,6 +116,8 @@ def _evaluate(cfg: DictConfig, data: Data, out: Path) -> str:
 def _segmenter(cfg: DictConfig, out: Path) -> TrainedSegmenter:
     """The weights that DVC tracks, which may have been pulled, rather than any that this cache holds."""
     (folder,) = restore_cached(cfg, out / "segmenter")
+    if found := damage(folder):  # weights trained here and now would not be the ones that dvc.lock names
+        raise MavidhError(f"{found}. Make it again with `dvc repro --force --single-item train-segmenter`.")
     run = import_run(out / "segmenter" / "run", {})
     _name_outputs(run, out, "segmenter")
     return TrainedSegmenter(folder, run)

@@ -3,15 +3,18 @@
 import hashlib
 import json
 import shutil
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 from omegaconf import DictConfig
 
 from mavidh.evaluation.tables import parse_table
-from mavidh.stages.cache import build_once, stage_folder
+from mavidh.stages.cache import build_once, damage, hashes_of, stage_folder
+from mavidh.training.feature_store import LOCK
 
 _copy = partial(shutil.copytree, copy_function=shutil.copyfile, dirs_exist_ok=True)  # DVC's may be read-only
 
@@ -20,14 +23,25 @@ def keep_cached(cfg: DictConfig, output: Path, *folders: Path) -> None:
     """Copy folders of the cache into a stage's output, so that `dvc push` takes them along."""
     for folder in folders:
         kept = output / "cache" / folder.relative_to(stage_folder(cfg, ""))
-        _copy(folder, kept, ignore=shutil.ignore_patterns("lock", "partial.*"))
+        _copy(folder, kept, ignore=shutil.ignore_patterns(LOCK, "partial.*"))
+        if hashes_of(folder).exists():
+            shutil.copyfile(hashes_of(folder), hashes_of(kept))
 
 
 def restore_cached(cfg: DictConfig, output: Path) -> list[Path]:
-    """Give the cache any of the output's folders that it lacks. Returns all, as they lie in `output`."""
+    """Give the cache any of the output's sound folders that it lacks. Returns all, as they lie in `output`."""
     folders = sorted(output.glob("cache/*/*/"))
     for folder in folders:
-        build_once(stage_folder(cfg, folder.parent.name) / folder.name, partial(_copy, folder))
+        cached = stage_folder(cfg, folder.parent.name) / folder.name
+        if not hashes_of(folder).exists():  # a feature store, which checks each shard as it reads it
+            with FileLock(cached / LOCK):
+                for shard in folder.glob("*.npz"):
+                    if not (cached / shard.name).exists():
+                        shutil.copyfile(shard, cached / shard.name)
+        elif found := damage(folder):
+            print(f"{found}, so {folder.name} is not taken from DVC.", file=sys.stderr)
+        else:
+            build_once(cached, partial(_copy, folder))
     return folders
 
 

@@ -14,6 +14,7 @@ from mavidh.inference.pipeline import Pipeline
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.comparators import brought, cohen, densenet_weights
 from mavidh.stages.controls import refit_controls
+from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.served_scores import served_scores
 from mavidh.stages.settings import plain
@@ -40,6 +41,10 @@ def evaluate(run: Run, settings: DictConfig | None = None) -> None:
         bundle, folder = run.download(BUNDLE, Path(scratch)), Path(scratch, "results")
         pipeline = Pipeline(bundle)
         films = films.join([served_scores(cfg, bundle, pipeline, films), brought(cfg.evaluation, films)])
+        unlabelled = films["label"].isna().map({True: "not labelled"})
+        count_left_out(
+            left_out_of("evaluation", films, films["reason"].where(films["score"].isna(), unlabelled))
+        )
         films = films.assign(**cohen(cfg, films))
         if films["projection"].ne("").any():
             films["control_projection"] = projection_score(films)
@@ -85,4 +90,5 @@ def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest) -> Card:
         recipes_evaluated=len(
             {each.get("mavidh.key") for each in (tags, *(one.data.tags for one in evaluated))}
         ),
+        refused_in_training=int(run.metrics["cv/refused"]),
     )

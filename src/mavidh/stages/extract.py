@@ -13,10 +13,11 @@ from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.lungs import finder_files
 from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, target_digests
+from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.prepare import Data
 from mavidh.stages.screen import finder_folder
 from mavidh.stages.settings import build, preprocessing
-from mavidh.stages.student import train_student
+from mavidh.stages.student import student_refusals, train_student
 from mavidh.training.feature_store import FeatureStore
 from mavidh.training.findings import FeatureLayout
 
@@ -37,18 +38,26 @@ class Extracted:
     store: FeatureStore
     films: pd.DataFrame  # the training films that have a label or a rating, with the label set's `label`
     features: np.ndarray  # (views, films, features); the first view is the served one
+    dropped: pd.DataFrame  # what `prepare` left out, then what the "student" and the "scorer" cannot use
 
 
 def extract(cfg: DictConfig, data: Data, segmenter: Path) -> Extracted:
     """`segmenter` is a folder that holds the segmenter's graph."""
     graph, layout = export_extractor(cfg)
     finder = finder_folder(cfg, data, segmenter)
+    training, unused = data.training.assign(label=build(cfg.labels)(data.training)), []
     if cfg.get("student"):
         graph = train_student(cfg, data, finder, graph, layout)
+        unused.append(left_out_of("student", training, training["digest"].map(student_refusals(graph))))
     store = feature_store(cfg, finder, graph, layout)
-    films = data.training.assign(label=build(cfg.labels)(data.training))
-    films = films.dropna(subset=["label", *FINDINGS], how="all").reset_index(drop=True)
-    return Extracted(finder, graph, layout, store, films, store.of(films, build(cfg.findings).views))
+    unknown = training[["label", *FINDINGS]].isna().all(axis=1)
+    films = training[~unknown].reset_index(drop=True)
+    features, refusals = store.with_refusals(films, build(cfg.findings).views)
+    unused.append(left_out_of("scorer", training, unknown.map({True: "neither labelled nor rated"})))
+    unused.append(left_out_of("scorer", films, films["digest"].map(refusals)))
+    count_left_out(pd.concat(unused))
+    dropped = pd.concat([data.dropped, *unused], ignore_index=True)
+    return Extracted(finder, graph, layout, store, films, features, dropped)
 
 
 def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from omegaconf import DictConfig, OmegaConf
 
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
 from mavidh.evaluation.figures import confusion_matrices, label_boxes, preprocessing_steps
@@ -20,6 +21,7 @@ from mavidh.serving.locate import BUNDLE
 from mavidh.stages.bundle import write_bundle
 from mavidh.stages.cache import code_digest, code_tags, digest, target_digests
 from mavidh.stages.extract import Extracted, export_extractor, extract
+from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, loggable, plain, preprocessing, without
@@ -155,6 +157,7 @@ def _log_validation(validated: _Validated, extracted: Extracted, run: Run, more:
     table, threshold = validated.out_of_fold.table(), validated.out_of_fold.threshold()
     refused = len(extracted.films) - len(table)
     run.log_metrics(validated.out_of_fold.metrics() | {"cv/refused": refused, "threshold": threshold} | more)
+    log_left_out(extracted.dropped, run)
     with TemporaryDirectory() as scratch:
         write_table(table, Path(scratch, OUT_OF_FOLD))
         save(confusion_matrices({"out of fold": table}, threshold), Path(scratch, "cv", "confusion.png"))
@@ -172,8 +175,7 @@ def _log_bundle(cfg: DictConfig, data: Data, extracted: Extracted, validated: _V
             folder / BUNDLE, cfg, data, extracted, validated.recipe, validated.features, films, threshold,
             run, out_of_fold=out_of_fold,
         )  # fmt: skip
-        write_table(data.dropped.drop(columns="file"), folder / "data" / "dropped.csv")
-        lungs = extracted.store.finder.find(films["file"][0])
+        lungs = extracted.store.finder.find(film_bytes(next(films.itertuples())))
         steps, _ = isolate(lungs.film.pixels, lungs.weights, lungs.box, preprocessing(cfg))
         save(preprocessing_steps(lungs.film.pixels, lungs.weights, steps), folder / "preprocessing.png")
         # The manifest goes last, so that an interrupted upload does not pass for a bundle.

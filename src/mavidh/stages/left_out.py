@@ -1,8 +1,20 @@
-"""Tell the terminal which films a run leaves out."""
+"""Count in the terminal, and name in the run, the films that it leaves out."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from mavidh.evaluation.tables import write_table
+from mavidh.tracking.runs import Run
+
 _NAMED = 3
+
+
+def left_out_of(part: str, films: pd.DataFrame, evidence: pd.Series) -> pd.DataFrame:
+    """Those of `films` that have `evidence` against them, as rows of `Prepared.dropped`."""
+    rows = films[["file", "name", "row", "patient"]].assign(set=part, evidence=evidence, match="")
+    return rows.dropna(subset="evidence")
 
 
 def count_left_out(dropped: pd.DataFrame) -> None:
@@ -20,3 +32,9 @@ def list_left_out(dropped: pd.DataFrame) -> None:
         row = "" if pd.isna(film.row) else f", row {film.row}"
         match = f" (see {film.match})" if film.match else ""
         print(f"left out of {film.set}{row} ({film.name}): {film.evidence}{match}")
+
+
+def log_left_out(dropped: pd.DataFrame, run: Run) -> None:
+    with TemporaryDirectory() as scratch:
+        write_table(dropped.drop(columns="file"), Path(scratch, "dropped.csv"))
+        run.log_folder(Path(scratch), "data")

@@ -1,6 +1,7 @@
 """Load and check the data, and remove leaks."""
 
 import json
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 import pandas as pd
 from omegaconf import DictConfig
 
-from mavidh.data.checks import Examination, prepare_data
+from mavidh.data.checks import Examination, faults_remain, prepare_data
 from mavidh.data.mask_files import mask_paths
 from mavidh.data.splits import split_by_patient
 from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
 from mavidh.stages.settings import build, plain
 
 TABLES = ("training", "validation", "masks", "dropped")
+_FAULTY_FILES = "faulty_files.parquet"
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,11 @@ def prepare(cfg: DictConfig) -> Data:
         for part, source in parts.items():
             source.films.to_parquet(folder / f"{part}.parquet")
         prepared.dropped.to_parquet(folder / "dropped.parquet")
+        prepared.faulty_files.to_parquet(folder / _FAULTY_FILES)
         (folder / "names.json").write_text(json.dumps({part: source.name for part, source in parts.items()}))
+
+    def still_holds(folder: Path) -> bool:
+        return faults_remain(pd.read_parquet(folder / _FAULTY_FILES))
 
     key = digest(
         [_state(each) for each in sources],
@@ -62,7 +68,7 @@ def prepare(cfg: DictConfig) -> Data:
         cfg.labels,
         code_digest("data/*.py", "imaging/**/*.py"),
     )
-    folder = build_once(stage_folder(cfg, "prepare") / key, examine)
+    folder = build_once(stage_folder(cfg, "prepare") / key, examine, still_holds=still_holds)
     tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
     tables["masks"]["split"] = split_by_patient(tables["masks"]["patient"], **plain(cfg.split))
     return Data(**tables, names=json.loads((folder / "names.json").read_bytes()))
@@ -70,7 +76,8 @@ def prepare(cfg: DictConfig) -> Data:
 
 def _load(cfg: DictConfig) -> tuple[Any, Any, Any]:
     if "generate" in cfg.data:
-        build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate))
+        # From then on it is data, which may be edited.
+        build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate), verified=False)
     training, validation = build(cfg.data.training), build(cfg.data.validation)
     if cfg.data.get("skip_unusable"):  # whatever loads the cohorts, since it holds for the masks too
         training, validation = (replace(cohort, skip_unusable=True) for cohort in (training, validation))
@@ -83,7 +90,19 @@ def _state(source: Any) -> list[Any]:
         *source.films["file"],
         *(path for each in source.films.get("masks", []) for path in mask_paths(each)),
     ]
-    stats = (Path(file).stat() if Path(file).is_file() else None for file in files)
-    changes = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
     notes = [str(problem) for problem in (*source.problems, *source.passed_over)]
-    return [source.name, source.films.to_csv(), notes, getattr(source, "skip_unusable", None), changes]
+    return [
+        source.name,
+        source.films.to_csv(),
+        notes,
+        getattr(source, "skip_unusable", None),
+        list(map(_stamp, files)),
+    ]
+
+
+def _stamp(file: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

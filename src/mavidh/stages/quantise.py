@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
+from mavidh.data.film_content import film_bytes
 from mavidh.imaging.preprocess import segmenter_input
 from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
 from mavidh.inference.graph import Graph
@@ -62,8 +63,8 @@ def _examples(bundle: Path, extracted: Extracted, films: pd.DataFrame) -> dict[s
         Graph(bundle / SEGMENTER),
         Graph(bundle / EXTRACTOR),
     )
-    files = films["file"].sample(min(_CALIBRATION_FILMS, len(films)), random_state=0)
-    found = [finder.find(file) for file in files]
+    sample = films.sample(min(_CALIBRATION_FILMS, len(films)), random_state=0)
+    found = [finder.find(film_bytes(film)) for film in sample.itertuples()]
     pictures = (segmenter_input(lungs.film.pixels, segmenter.size)[None, None] / 255 for lungs in found)
     views = (extractor_inputs(*lungs_only(lungs, finder.settings), extractor.size) for lungs in found)
     return {

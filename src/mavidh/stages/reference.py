@@ -1,11 +1,13 @@
 """What unseen films like the training cohort's look like to the model, for `mavidh drift`."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.cross_validation import OutOfFold
 from mavidh.inference.bundle import sha256
@@ -55,14 +57,14 @@ def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd
     seen = films["digest"].isin(data.masks.query("split == 'train'")["digest"])
     films = films[~films["patient"].isin(films["patient"][seen])].sort_values("digest").head(_MASK_FILMS)
 
-    def quality(file: str) -> float:
+    def quality(film: Any) -> float:
         try:
-            return extracted.store.finder.find(file).quality
+            return extracted.store.finder.find(film_bytes(film)).quality
         except Refusal:
             return np.nan
 
     def measure(folder: Path) -> None:
-        np.save(folder / "qualities.npy", list(map_ahead(quality, films["file"])))
+        np.save(folder / "qualities.npy", list(map_ahead(quality, films.itertuples())))
 
     graphs = [sha256(path) for path in finder_files(extracted.finder)]
     code = code_digest("imaging/*.py", "inference/lungs.py")

@@ -15,6 +15,7 @@ from mavidh.project import project_root
 from mavidh.stages.cache import code_tags, stage_folder
 from mavidh.stages.evaluate import evaluate
 from mavidh.stages.fit import SEGMENTER_RUN, fit
+from mavidh.stages.left_out import count_left_out
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, segmenter_experiment, train_segmenter, try_segmenter
 from mavidh.stages.settings import loggable
@@ -49,6 +50,7 @@ def _repeat(run: Run, cfg: DictConfig, from_scratch: bool) -> Run:
 
         return analyse(cfg)
     data = prepare(cfg)
+    count_left_out(data.dropped)
     if SEGMENTER_RUN in run.tags:
         with _empty_cache(cfg) if from_scratch else nullcontext():
             repeat = fit(cfg, data, _train_aside(cfg, data) if from_scratch else None)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 from omegaconf import DictConfig
 
+from mavidh.data.film_content import film_bytes
 from mavidh.imaging.preprocess import resize
 from mavidh.imaging.reader import read_film
 from mavidh.inference.bundle import sha256
@@ -36,15 +37,17 @@ def finder_folder(cfg: DictConfig, data: Data, segmenter: Path) -> Path:
 def train_screen(cfg: DictConfig, data: Data) -> Path:
     """Mask sets hold few very sick lungs, so it learns from the training cohort too, but from no label."""
     settings = plain(cfg.screen.network)
-    films = pd.concat([data.training, data.masks])[["file", "digest"]].drop_duplicates("file")
+    films = pd.concat([data.training, data.masks]).drop_duplicates("file")
     films = films.sort_values("digest").head(settings.pop("max_films"))  # the digests shuffle them
+    films = films.assign(digest=films["film_digest"].fillna(films["digest"]))[["file", "digest"]]
 
     def train(folder: Path) -> None:
         from mavidh.training.export import export_network
         from mavidh.training.fit_screen import DRAWN_AT, fit_screen
 
         pictures = map_ahead(
-            lambda file: resize(read_film(file, size=2 * DRAWN_AT).pixels, DRAWN_AT), films["file"]
+            lambda film: resize(read_film(film_bytes(film), size=2 * DRAWN_AT).pixels, DRAWN_AT),
+            films.itertuples(),
         )
         network = fit_screen(list(pictures), seed=cfg.seed, **settings)
         export_network(network, folder / NETWORK, inputs=["film"], size=settings["size"])

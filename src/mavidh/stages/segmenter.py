@@ -19,6 +19,7 @@ from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.stages.cache import build_once, code_digest, code_tags, digest, stage_folder, target_digests
+from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
@@ -81,18 +82,19 @@ def train_segmenter(cfg: DictConfig, data: Data) -> TrainedSegmenter:
         interrupted = Run.latest(experiment, key, finished=False) if any(folder.iterdir()) else None
         with (interrupted or new_run()).active() as run:
             _train(cfg, data, folder, run, pruner=None)
-            _log(folder, run)
+            _log(folder, data, run)
 
     folder = build_once(stage_folder(cfg, "segmenter") / key, train, resumable=True)
     with FileLock(f"{folder}.lock"):
         if (run := Run.latest(experiment, key)) is None:  # it was trained as a trial, or for another store
             with new_run().active() as run:
-                _log(folder, run)
+                _log(folder, data, run)
     return TrainedSegmenter(folder, run)
 
 
 def try_segmenter(cfg: DictConfig, data: Data, run: Run, pruner: Pruner | None = None) -> None:
     """Train within a run that the caller starts and ends, and log what segmenters are chosen by."""
+    log_left_out(data.dropped, run)
     if cfg.segmenter_folds:
         _try_folds(cfg, data, run, pruner)
     else:
@@ -106,7 +108,7 @@ def cross_validate_segmenter(cfg: DictConfig, data: Data) -> Run:
     run = Run.resume_or_create(segmenter_experiment(cfg), name, config=loggable(cfg), tags=tags)
     if run.status != "FINISHED":
         with run.active():
-            _try_folds(cfg, data, run, pruner=None)
+            try_segmenter(cfg, data, run)
     return run
 
 
@@ -193,6 +195,7 @@ def _watch(run: Run, logged: int, pruner: Pruner | None, epoch: int, metrics: di
     return weak
 
 
-def _log(folder: Path, run: Run) -> None:
+def _log(folder: Path, data: Data, run: Run) -> None:
+    log_left_out(data.dropped, run)
     run.log_metrics(TrainedSegmenter(folder, run).metrics)
     run.log_folder(folder / "report")

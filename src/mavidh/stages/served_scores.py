@@ -10,6 +10,7 @@ import pandas as pd
 from omegaconf import DictConfig
 
 from mavidh.data.cohort import RATINGS, ZONES
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.cases import lung_picture
 from mavidh.inference.bundle import sha256
@@ -40,16 +41,16 @@ def copy_finder(bundle: Path, folder: Path) -> Path:
 def served_scores(cfg: DictConfig, bundle: Path, pipeline: Pipeline, films: pd.DataFrame) -> pd.DataFrame:
     """For each film: `score`, `status`, `reason`, `note`, `mask_quality`, `predicted_*` and a `picture`."""
 
-    def read(file: str) -> dict[str, Any]:
+    def read(film: Any) -> dict[str, Any]:
         try:
-            lungs = pipeline.finder.find(file)
+            lungs = pipeline.finder.find(film_bytes(film))
         except Refusal as refusal:
             return {"refusal": str(refusal)}
         features, picture = pipeline.features(lungs), lung_picture(lungs)
         return {"note": lungs.note, "quality": lungs.quality, "features": features, "picture": picture}
 
     def read_all(folder: Path) -> None:
-        rows = list(progress(map_ahead(read, films["file"]), "Evaluating", total=len(films)))
+        rows = list(progress(map_ahead(read, films.itertuples()), "Evaluating", total=len(films)))
         columns = ["refusal", "note", "quality", "features", "picture"]
         pd.DataFrame(rows, columns=columns).to_parquet(folder / "films.parquet")
 

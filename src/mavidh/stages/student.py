@@ -1,13 +1,15 @@
 """Distil the extractor into a smaller network, on the training cohort's lungs."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
 from mavidh.data.cohort import FINDINGS, ZONES
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError, Refusal
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
@@ -27,6 +29,7 @@ _CODE = (
     *(f"training/{name}.py" for name in ("distil", "student", "precision")),
     "stages/student.py",
 )
+_REFUSALS = "refusals.json"
 
 
 def check_student(cfg: DictConfig) -> None:
@@ -45,15 +48,21 @@ def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layo
 
         torch.manual_seed(cfg.seed)
         student = build(cfg.student.network, channels=layout.width // len(ZONES))
-        views = torch.from_numpy(_views(LungFinder(finder, preprocessing(cfg)), films, student.size))
+        views, refusals = _views(LungFinder(finder, preprocessing(cfg)), films, student.size)
+        (folder / _REFUSALS).write_text(json.dumps(refusals, sort_keys=True))
         device = {name: cfg.trainer[name] for name in ("accelerator", "precision")}
-        build(cfg.student.lessons).teach(student, _build_teacher(cfg), views, **device)
+        build(cfg.student.lessons).teach(student, _build_teacher(cfg), torch.from_numpy(views), **device)
         write_extractor(student, folder / EXTRACTOR)
 
     graphs = [sha256(path) for path in (*finder_files(finder), teacher)]
     code = code_digest(*_CODE), *target_digests(cfg.student)
     key = digest(films["digest"].tolist(), graphs, cfg.preprocess, cfg.student, cfg.trainer, cfg.seed, *code)
     return build_once(stage_folder(cfg, "features") / f"student-{key}", train) / EXTRACTOR
+
+
+def student_refusals(graph: Path) -> dict[str, str]:
+    """By digest, why films that the student was to learn from were refused."""
+    return json.loads(graph.with_name(_REFUSALS).read_bytes())
 
 
 def lesson_films(films: pd.DataFrame, *, least: int, most: int) -> pd.DataFrame:
@@ -71,14 +80,17 @@ def _build_teacher(cfg: DictConfig) -> "Backbone":
     return teacher
 
 
-def _views(finder: LungFinder, films: pd.DataFrame, size: int) -> np.ndarray:
-    def view(file: str) -> np.ndarray | None:
+def _views(finder: LungFinder, films: pd.DataFrame, size: int) -> tuple[np.ndarray, dict[str, str]]:
+    refusals = {}
+
+    def view(film: Any) -> np.ndarray | None:
         try:
-            inputs = extractor_inputs(*lungs_only(finder.find(file), finder.settings), size)
-        except Refusal:
+            inputs = extractor_inputs(*lungs_only(finder.find(film_bytes(film)), finder.settings), size)
+        except Refusal as refusal:
+            refusals[film.digest] = str(refusal)
             return None
         return np.rint(255 * np.concatenate([inputs["film"][0], inputs["mask"][0]])).astype(np.uint8)
 
-    if not (views := [each for each in map_ahead(view, films["file"]) if each is not None]):
+    if not (views := [each for each in map_ahead(view, films.itertuples()) if each is not None]):
         raise MavidhError(f"The student has nothing to learn from: all its {len(films)} films were refused.")
-    return np.stack(views)
+    return np.stack(views), refusals

@@ -1,19 +1,20 @@
 """Features on disk, by the content of the film."""
 
+import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
-from uuid import uuid4
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.imaging.preprocess import Preprocessing
+from mavidh.inference.bundle import sha256
 from mavidh.inference.features import extractor_inputs
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import LungFinder
@@ -21,11 +22,17 @@ from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
 from mavidh.training.views import VIEWS
 
-_FILMS_A_SHARD = 512  # the most that an interruption loses
+LOCK = "lock"
+_FILMS_A_SHARD = 512  # the most that is lost when the process is killed
+
+
+class _Entry(NamedTuple):
+    features: np.ndarray
+    refusal: str = ""
 
 
 class FeatureStore:
-    """`folder` belongs to this one segmenter, preprocessing and extractor."""
+    """`folder` belongs to this one segmenter, preprocessing and extractor. A shard is named by its hash."""
 
     def __init__(self, folder: Path, segmenter: Path, settings: Preprocessing, extractor: Path, width: int):
         self.folder, self._segmenter, self._settings = folder, segmenter, settings
@@ -37,57 +44,74 @@ class FeatureStore:
 
     def of(self, films: pd.DataFrame, views: Sequence[str]) -> np.ndarray:
         """(views, films, features), computed where they are missing. A refused film's are NaN."""
-        with FileLock(self.folder / "lock"):
+        return self.with_refusals(films, views)[0]
+
+    def with_refusals(self, films: pd.DataFrame, views: Sequence[str]) -> tuple[np.ndarray, dict[str, str]]:
+        """What `of` gives, and by digest why each refused film was."""
+        with FileLock(self.folder / LOCK):
             known = {view: self._read(view) for view in views}
             missing = films[[any(each not in known[view] for view in views) for each in films["digest"]]]
             if len(missing):
                 self._compute(missing.drop_duplicates("digest"), known)
-        rows = [[known[view][each] for each in films["digest"]] for view in views]
-        return np.array(rows, np.float32).reshape(len(views), len(films), self._width)
+        entries = [(digest, known[view][digest]) for view in views for digest in films["digest"]]
+        features = np.array([entry.features for _, entry in entries], np.float32)
+        refusals = {digest: entry.refusal for digest, entry in entries if entry.refusal}
+        return features.reshape(len(views), len(films), self._width), refusals
 
-    def _compute(self, films: pd.DataFrame, known: dict[str, dict[str, np.ndarray]]) -> None:
+    def _compute(self, films: pd.DataFrame, known: dict[str, dict[str, _Entry]]) -> None:
         finder, extractor = self.finder, Graph(self._extractor_path)
 
-        def extract(batch: list[Any]) -> Iterable[tuple[str, dict[str, np.ndarray]]]:
-            refused = np.full(self._width, np.nan, np.float32)
-            found = {
-                film.digest: {view: refused for view in known if film.digest not in known[view]}
-                for film in batch
-            }
+        def extract(batch: list[Any]) -> Iterable[tuple[str, dict[str, _Entry]]]:
+            found: dict[str, dict[str, _Entry]] = {film.digest: {} for film in batch}
             inputs = {}
             for film in batch:
-                with suppress(Refusal):
-                    lungs = finder.find(film.file)
-                    for view in found[film.digest]:
+                views = [view for view in known if film.digest not in known[view]]
+                try:
+                    lungs = finder.find(film_bytes(film))
+                    for view in views:
                         picture, weights = VIEWS[view](lungs, self._settings)
                         inputs[film.digest, view] = extractor_inputs(picture, weights, extractor.size)
+                except Refusal as refusal:
+                    refused = _Entry(np.full(self._width, np.nan, np.float32), str(refusal))
+                    found[film.digest] = dict.fromkeys(views, refused)
             for (digest, view), row in zip(inputs, extractor.in_batches([*inputs.values()]), strict=True):
-                found[digest][view] = row
+                found[digest][view] = _Entry(row)
             return found.items()
 
         waiting, size = list(films.itertuples()), extractor.batch
         batches = (waiting[start : start + size] for start in range(0, len(waiting), size))
-        fresh: dict[str, dict[str, np.ndarray]] = {view: {} for view in known}
+        fresh: dict[str, dict[str, _Entry]] = {view: {} for view in known}
         results = progress(
             chain.from_iterable(map_ahead(extract, batches)), "Extracting features", total=len(films)
         )
-        for done, (digest, features) in enumerate(results, 1):
-            for view, row in features.items():
-                known[view][digest] = fresh[view][digest] = row
-            if done % _FILMS_A_SHARD == 0 or done == len(films):
-                for view, rows in fresh.items():
-                    self._write(view, rows)
-                    rows.clear()
+        try:
+            for done, (digest, entries) in enumerate(results, 1):
+                for view, entry in entries.items():
+                    known[view][digest] = fresh[view][digest] = entry
+                if done % _FILMS_A_SHARD == 0:
+                    self._flush(fresh)
+        finally:
+            self._flush(fresh)
 
-    def _read(self, view: str) -> dict[str, np.ndarray]:
-        rows: dict[str, np.ndarray] = {}
-        for shard in self.folder.glob(f"{view}-*.npz"):
+    def _read(self, view: str) -> dict[str, _Entry]:
+        entries: dict[str, _Entry] = {}
+        for shard in list(self.folder.glob(f"{view}-*.npz")):
+            if shard.name != f"{view}-{sha256(shard)}.npz":
+                print(f"{shard} is damaged, so its features are computed again.", file=sys.stderr)
+                shard.unlink()
+                continue
             with np.load(shard) as arrays:
-                rows.update(zip(arrays["digests"].tolist(), arrays["features"], strict=True))
-        return rows
+                found = map(_Entry, arrays["features"], arrays["refusals"].tolist())
+                entries.update(zip(arrays["digests"].tolist(), found, strict=True))
+        return entries
 
-    def _write(self, view: str, rows: dict[str, np.ndarray]) -> None:
-        if rows:
-            partial = self.folder / "partial.npz"
-            np.savez(partial, digests=list(rows), features=list(rows.values()))
-            partial.rename(self.folder / f"{view}-{uuid4().hex}.npz")
+    def _flush(self, fresh: dict[str, dict[str, _Entry]]) -> None:
+        for view, entries in fresh.items():
+            if entries:
+                partial, (features, refusals) = (
+                    self.folder / "partial.npz",
+                    zip(*entries.values(), strict=True),
+                )
+                np.savez(partial, digests=list(entries), features=features, refusals=refusals)
+                partial.replace(self.folder / f"{view}-{sha256(partial)}.npz")
+                entries.clear()

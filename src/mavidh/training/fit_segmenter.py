@@ -14,7 +14,8 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
-from mavidh.data.mask_sets import read_mask
+from mavidh.data.film_content import film_bytes
+from mavidh.data.mask_files import read_mask
 from mavidh.imaging.masks import Mask, dice, iou
 from mavidh.imaging.preprocess import resize, segmenter_input
 from mavidh.imaging.reader import read_film
@@ -93,7 +94,7 @@ def measure_overlap(graph: Graph, films: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(film: Any) -> tuple[np.ndarray, Mask]:
-    return read_film(film.file, size=MEASURED_AT).pixels, read_mask(film.masks, size=MEASURED_AT)
+    return read_film(film_bytes(film), size=MEASURED_AT).pixels, read_mask(film.masks, size=MEASURED_AT)
 
 
 def _tensors(films: pd.DataFrame, size: int) -> TensorDataset:

@@ -9,7 +9,9 @@ from filelock import FileLock, Timeout
 from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import lower_is_better
 from mavidh.stages.cache import code_tags, stage_folder
+from mavidh.stages.left_out import count_left_out
 from mavidh.stages.segmenter import segmenter_experiment
+from mavidh.stages.settings import loggable
 from mavidh.stages.sweep.leaderboard import STATES
 from mavidh.stages.sweep.plan import Plan
 from mavidh.stages.sweep.study import Study
@@ -24,6 +26,7 @@ Launch = Callable[[int, int | None], Exception | None]
 @contextmanager
 def open_sweep(plan: Plan, warm: Warm) -> Iterator[Sweep]:
     cfg, key = plan.examine(warm)
+    count_left_out(warm.data(cfg, loggable(cfg))[0].dropped)
     close_abandoned_runs()
     experiment = segmenter_experiment(cfg) if plan.of_segmenters else cfg.name
     sweeps, run = stage_folder(cfg, "sweeps"), Run.latest(experiment, key, finished=None)
