@@ -11,7 +11,8 @@ from mavidh.evaluation.brought_scores import brought_scores
 from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
 from mavidh.inference.bundle import sha256
 from mavidh.progress import progress
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest
 
 
 def brought(settings: DictConfig, films: pd.DataFrame) -> pd.DataFrame:
@@ -39,8 +40,6 @@ def cohen(cfg: DictConfig, films: pd.DataFrame) -> pd.DataFrame:
         files = progress(map(film_bytes, films.itertuples()), "Cohen's scores", total=len(films))
         cohen_scores(files, weights).to_parquet(folder / "scores.parquet")
 
-    key = digest(
-        sha256(weights), list(films["digest"]), code_digest("imaging/**/*.py", "evaluation/cohen.py")
-    )
+    key = digest(sha256(weights), list(films["digest"]), code_digest(__name__))
     folder = build_once(stage_folder(cfg, "evaluate") / key, score)
     return pd.read_parquet(folder / "scores.parquet").set_axis(films.index)

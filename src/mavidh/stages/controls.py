@@ -9,7 +9,8 @@ from omegaconf import DictConfig
 
 from mavidh.evaluation.cross_validation import cross_validate
 from mavidh.inference.features import EXTRACTOR
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.extract import export_extractor, feature_store
 from mavidh.stages.fit import recipe
 from mavidh.stages.prepare import Data
@@ -17,13 +18,6 @@ from mavidh.stages.served_scores import copy_finder, networks_digest
 from mavidh.stages.settings import plain
 
 _SETTINGS = ("preprocess", "findings", "scorer", "labels", "cv")
-_CODE = (
-    "imaging/**/*.py",
-    "inference/*.py",
-    "training/*.py",
-    "stages/controls.py",
-    "evaluation/cross_validation.py",
-)
 
 
 def refit_controls(
@@ -51,7 +45,9 @@ def refit_controls(
         scores.to_parquet(folder / "validation.parquet")
 
     settings = [cfg[name] for name in _SETTINGS]
-    key = digest(views, networks_digest(bundle), data.hashes(), settings, code_digest(*_CODE))
+    code = [code_digest(__name__), *map(target_digests, settings)]
+    fitted_on = out_of_fold[["digest", "label"]].to_csv()
+    key = digest(views, networks_digest(bundle), data.hashes(), fitted_on, settings, code)
     folder = build_once(stage_folder(cfg, "evaluate") / key, refit)
     scores = pd.read_parquet(folder / "validation.parquet")
     return {view: (pd.read_parquet(folder / f"{view}.parquet"), scores[view]) for view in views}

@@ -29,7 +29,7 @@ def keep_cached(cfg: DictConfig, output: Path, *folders: Path) -> None:
 
 
 def restore_cached(cfg: DictConfig, output: Path) -> list[Path]:
-    """Give the cache any of the output's sound folders that it lacks. Returns all, as they lie in `output`."""
+    """Give the cache the output's sound folders that it lacks. Returns all, as they lie in `output`."""
     folders = sorted(output.glob("cache/*/*/"))
     for folder in folders:
         cached = stage_folder(cfg, folder.parent.name) / folder.name

@@ -12,7 +12,8 @@ from mavidh.data.cohort import FINDINGS
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.lungs import finder_files
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, target_digests
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.prepare import Data
 from mavidh.stages.screen import finder_folder
@@ -20,14 +21,6 @@ from mavidh.stages.settings import build, preprocessing
 from mavidh.stages.student import student_refusals, train_student
 from mavidh.training.feature_store import FeatureStore
 from mavidh.training.findings import FeatureLayout
-
-_SERVED_CODE = (
-    "imaging/**/*.py",
-    "inference/lungs.py",
-    "inference/screen*.py",
-    "inference/features.py",
-    "training/views.py",
-)
 
 
 @dataclass(frozen=True)
@@ -70,7 +63,7 @@ def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
         layout = {"width": width, "names": extractor.names, "by_zone": extractor.by_zone}
         (folder / "layout.json").write_text(json.dumps(layout))
 
-    code = code_digest("training/extractors/*.py", "training/export.py"), *target_digests(cfg.extractor)
+    code = code_digest("mavidh.training.export"), *target_digests(cfg.extractor)
     key = digest(cfg.extractor, extractor.weights_digest(), *code)
     folder = build_once(stage_folder(cfg, "features") / f"extractor-{key}", export)
     return folder / EXTRACTOR, FeatureLayout(**json.loads((folder / "layout.json").read_bytes()))
@@ -78,5 +71,7 @@ def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
 
 def feature_store(cfg: DictConfig, finder: Path, extractor: Path, layout: FeatureLayout) -> FeatureStore:
     graphs = [sha256(path) for path in (*finder_files(finder), extractor)]
-    folder = stage_folder(cfg, "features") / digest(graphs, cfg.preprocess, code_digest(*_SERVED_CODE))
+    folder = stage_folder(cfg, "features") / digest(
+        graphs, cfg.preprocess, code_digest(FeatureStore.__module__)
+    )
     return FeatureStore(folder, finder, preprocessing(cfg), extractor, layout.width)

@@ -19,7 +19,8 @@ from mavidh.imaging.preprocess import isolate
 from mavidh.inference.bundle import MANIFEST, sha256
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.bundle import write_bundle
-from mavidh.stages.cache import code_digest, code_tags, digest, target_digests
+from mavidh.stages.cache import digest
+from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.extract import Extracted, export_extractor, extract
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data, prepare
@@ -42,19 +43,6 @@ _HARMLESS = (
     "segmenter_folds",
     "evaluation",
     "chosen",
-)
-_CODE = (
-    "imaging/**/*.py",
-    "inference/*.py",
-    "training/**/*.py",
-    "data/labels.py",
-    "data/splits.py",
-    "evaluation/cross_validation.py",
-    "evaluation/statistics.py",
-    *(
-        f"stages/{name}.py"
-        for name in ("screen", "student", "extract", "fit", "quantise", "bundle", "reference")
-    ),
 )
 
 
@@ -110,7 +98,7 @@ def recipe_key(cfg: DictConfig, data: Data, extractor: Path) -> str:
     preprocessing(cfg), build(cfg.findings), build(cfg.scorer)  # refuses a misspelt setting now
     if cfg.get("student"):
         check_student(cfg)
-    code = [code_digest(*_CODE), *map(target_digests, (cfg.labels, cfg.findings, cfg.scorer))]
+    code = [code_digest(__name__), *map(target_digests, (cfg.labels, cfg.findings, cfg.scorer))]
     settings = without(loggable(cfg), *_COVERED_BY_DATA, *_HARMLESS)
     return digest(data.hashes(), settings, extractor.parent.name, code)
 

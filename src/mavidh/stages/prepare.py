@@ -1,7 +1,6 @@
 """Load and check the data, and remove leaks."""
 
 import json
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,8 @@ from omegaconf import DictConfig
 from mavidh.data.checks import Examination, faults_remain, prepare_data
 from mavidh.data.mask_files import mask_paths
 from mavidh.data.splits import split_by_patient
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.settings import build, plain
 
 TABLES = ("training", "validation", "masks", "dropped")
@@ -66,7 +66,8 @@ def prepare(cfg: DictConfig) -> Data:
         [_state(each) for each in sources],
         cfg.cv.folds,
         cfg.labels,
-        code_digest("data/*.py", "imaging/**/*.py"),
+        code_digest(__name__),
+        target_digests(cfg.labels),
     )
     folder = build_once(stage_folder(cfg, "prepare") / key, examine, still_holds=still_holds)
     tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
@@ -102,7 +103,7 @@ def _state(source: Any) -> list[Any]:
 
 def _stamp(file: str) -> tuple[int, int, int] | None:
     try:
-        status = os.stat(file)
+        status = Path(file).stat()
     except (OSError, ValueError):
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -21,7 +21,8 @@ from mavidh.inference.drift import (
 )
 from mavidh.inference.lungs import finder_files
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest
 from mavidh.stages.extract import Extracted
 from mavidh.stages.prepare import Data
 
@@ -67,7 +68,6 @@ def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd
         np.save(folder / "qualities.npy", list(map_ahead(quality, films.itertuples())))
 
     graphs = [sha256(path) for path in finder_files(extracted.finder)]
-    code = code_digest("imaging/*.py", "inference/lungs.py")
-    key = digest(graphs, cfg.preprocess, films["digest"].tolist(), code)
+    key = digest(graphs, cfg.preprocess, films["digest"].tolist(), code_digest(__name__))
     folder = build_once(stage_folder(cfg, "features") / f"mask-quality-{key}", measure)
     return films.assign(quality=np.load(folder / "qualities.npy")).dropna(subset="quality")

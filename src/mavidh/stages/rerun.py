@@ -12,7 +12,8 @@ from omegaconf import DictConfig, OmegaConf
 from mavidh.errors import MavidhError
 from mavidh.evaluation.tables import SCORES
 from mavidh.project import project_root
-from mavidh.stages.cache import code_tags, stage_folder
+from mavidh.stages.cache import stage_folder
+from mavidh.stages.code import code_tags
 from mavidh.stages.evaluate import evaluate
 from mavidh.stages.fit import SEGMENTER_RUN, fit
 from mavidh.stages.left_out import count_left_out

@@ -13,11 +13,10 @@ from mavidh.inference.bundle import sha256
 from mavidh.inference.lungs import finder_files
 from mavidh.inference.screen import NETWORK, Limits
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, plain
-
-_CODE = ("training/decoys.py", "training/fit_screen.py")
 
 
 def finder_folder(cfg: DictConfig, data: Data, segmenter: Path) -> Path:
@@ -52,5 +51,5 @@ def train_screen(cfg: DictConfig, data: Data) -> Path:
         network = fit_screen(list(pictures), seed=cfg.seed, **settings)
         export_network(network, folder / NETWORK, inputs=["film"], size=settings["size"])
 
-    key = digest(films["digest"].tolist(), settings, cfg.seed, code_digest(*_CODE))
+    key = digest(films["digest"].tolist(), settings, cfg.seed, code_digest(__name__))
     return build_once(stage_folder(cfg, "features") / f"screen-{key}", train) / NETWORK

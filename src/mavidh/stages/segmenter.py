@@ -18,20 +18,14 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
-from mavidh.stages.cache import build_once, code_digest, code_tags, digest, stage_folder, target_digests
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 from mavidh.tracking.store import patience
 
-_CODE = (
-    "training/*segmenter.py",
-    "training/augment.py",
-    "training/precision.py",
-    "imaging/grey.py",
-    "imaging/preprocess.py",
-)
 _METRICS = "metrics.json"
 _CHECKPOINTS = "checkpoints"
 _EPOCH_DICE = "segmenter/validation_dice"
@@ -63,7 +57,7 @@ class TrainedSegmenter:
 
 
 def segmenter_key(cfg: DictConfig, data: Data) -> str:
-    code = code_digest(*_CODE), *target_digests(cfg.segmenter)
+    code = code_digest(__name__), *target_digests(cfg.segmenter)
     return digest(data.hashes()["masks"], cfg.segmenter, cfg.trainer, cfg.seed, *code)
 
 

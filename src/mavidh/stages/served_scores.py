@@ -20,9 +20,8 @@ from mavidh.inference.lungs import finder_files
 from mavidh.inference.pipeline import Answer, Pipeline
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
-
-_CODE = ("imaging/**/*.py", "inference/*.py", "evaluation/cases.py")
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest
 
 
 def networks_digest(bundle: Path) -> str:
@@ -55,7 +54,7 @@ def served_scores(cfg: DictConfig, bundle: Path, pipeline: Pipeline, films: pd.D
         pd.DataFrame(rows, columns=columns).to_parquet(folder / "films.parquet")
 
     settings = asdict(pipeline.manifest.preprocessing)
-    key = digest(networks_digest(bundle), settings, list(films["digest"]), code_digest(*_CODE))
+    key = digest(networks_digest(bundle), settings, list(films["digest"]), code_digest(__name__))
     cached = pd.read_parquet(build_once(stage_folder(cfg, "evaluate") / key, read_all) / "films.parquet")
     # A cached row stands in for its lungs, of which `answer` reads only the note and the quality.
     answers = [

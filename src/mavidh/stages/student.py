@@ -15,7 +15,8 @@ from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
 from mavidh.inference.lungs import LungFinder, finder_files
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder, target_digests
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, preprocessing
 from mavidh.training.findings import FeatureLayout
@@ -23,12 +24,6 @@ from mavidh.training.findings import FeatureLayout
 if TYPE_CHECKING:
     from mavidh.training.extractors.backbone import Backbone
 
-_CODE = (
-    "imaging/**/*.py",
-    *(f"inference/{name}.py" for name in ("lungs", "screen", "features")),
-    *(f"training/{name}.py" for name in ("distil", "student", "precision")),
-    "stages/student.py",
-)
 _REFUSALS = "refusals.json"
 
 
@@ -55,7 +50,7 @@ def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layo
         write_extractor(student, folder / EXTRACTOR)
 
     graphs = [sha256(path) for path in (*finder_files(finder), teacher)]
-    code = code_digest(*_CODE), *target_digests(cfg.student)
+    code = code_digest(__name__), *target_digests(cfg.student)
     key = digest(films["digest"].tolist(), graphs, cfg.preprocess, cfg.student, cfg.trainer, cfg.seed, *code)
     return build_once(stage_folder(cfg, "features") / f"student-{key}", train) / EXTRACTOR
 

@@ -8,7 +8,8 @@ from filelock import FileLock, Timeout
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import lower_is_better
-from mavidh.stages.cache import code_tags, stage_folder
+from mavidh.stages.cache import stage_folder
+from mavidh.stages.code import code_tags
 from mavidh.stages.left_out import count_left_out
 from mavidh.stages.segmenter import segmenter_experiment
 from mavidh.stages.settings import loggable

@@ -8,7 +8,7 @@ from typing import Any
 from optuna.trial import FrozenTrial, TrialState
 
 from mavidh.errors import MavidhError
-from mavidh.stages.cache import code_tags
+from mavidh.stages.code import code_tags
 from mavidh.stages.fit import try_scorer
 from mavidh.stages.segmenter import Pruned, try_segmenter
 from mavidh.stages.settings import loggable
