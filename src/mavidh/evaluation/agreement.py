@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mavidh.evaluation.comparison import Comparison, rivals
-from mavidh.evaluation.intervals import Interval, resample
+from mavidh.evaluation.intervals import Interval, repeats, resample
 from mavidh.evaluation.naming import under
 from mavidh.evaluation.statistics import mean, spearman
 
@@ -46,12 +46,6 @@ def agreements(
     """For each rating that scored films have. `controls` are out-of-fold tables of the same films."""
     rated = [name for name in TOTALS if films[name][films["score"].notna()].nunique() > 1]
     return {name: _agreement(films, name, controls, resamples) for name in rated}
-
-
-def repeats(films: pd.DataFrame, column: str) -> np.ndarray:
-    """(repeats, films). Statistics are averaged over the repeats, whose mean would be an ensemble's."""
-    each = [name for name in films if name.startswith(f"{column}@")]
-    return films[each or [column]].to_numpy(float).T
 
 
 def _agreement(

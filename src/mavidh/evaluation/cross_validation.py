@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from mavidh.data.cohort import ZONES
 from mavidh.data.splits import patient_folds
-from mavidh.evaluation.statistics import auroc, average_precision, spearman
+from mavidh.evaluation.statistics import auroc, average_precision, over_repeats, spearman
 from mavidh.training.recipe import Recipe
 
 _SMALL_TABLE = 5e6  # values: about a thousand films of the study
@@ -39,11 +39,11 @@ class OutOfFold:
         metrics = {
             "films": len(labels),
             "patients": labelled["patient"].nunique(),
-            "auroc": np.mean([auroc(everyone, labels, each) for each in scores]),
+            "auroc": over_repeats(auroc, everyone, labels, scores)[0],
             "auroc_standard_error": self._standard_error(),
-            "ap_films/auroc": np.mean([auroc(bedside, labels, each) for each in scores]),
+            "ap_films/auroc": over_repeats(auroc, bedside, labels, scores)[0],
             "projection_auroc": auroc(everyone, labels, projection_score(labelled))[0],
-            "average_precision": np.mean([average_precision(everyone, labels, each) for each in scores]),
+            "average_precision": over_repeats(average_precision, everyone, labels, scores)[0],
             "brier": np.mean((scores - labels) ** 2),
             "accuracy": np.mean((scores >= self.threshold()) == labels),
         }
@@ -51,7 +51,7 @@ class OutOfFold:
             truth, predicted = self._known("brixia" if name == "score" else name, predicted)
             if len(truth) > 2:
                 prefix, rated = "score_brixia" if name == "score" else name, np.ones((1, len(truth)))
-                metrics[f"{prefix}_spearman"] = np.mean([spearman(rated, truth, each) for each in predicted])
+                metrics[f"{prefix}_spearman"] = over_repeats(spearman, rated, truth, predicted)[0]
                 if name != "score":
                     metrics[f"{name}_mae"] = np.abs(predicted - truth).mean()
         return {f"cv/{name}": float(value) for name, value in metrics.items() if np.isfinite(value)}

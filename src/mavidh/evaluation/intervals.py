@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mavidh.evaluation.statistics import auroc
+from mavidh.evaluation.statistics import auroc, over_repeats
 
 RESAMPLES = 2000
 
@@ -53,13 +53,19 @@ def resample(patients: pd.Series, resamples: int = RESAMPLES, seed: int = 0) -> 
     return np.vstack([np.ones(len(names)), draws])[:, owner]
 
 
+def repeats(films: pd.DataFrame, column: str) -> np.ndarray:
+    """(repeats, films). A table that is not out of fold has one repeat."""
+    each = [name for name in films if name.startswith(f"{column}@")]
+    return films[each or [column]].to_numpy(float).T
+
+
 def auroc_interval(
     films: pd.DataFrame, column: str = "score", *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Interval:
-    """Over the films that have a `label` and a value in `column`."""
+    """Over the films that have a `label` and a value in `column`. Out of fold, the repeats' mean."""
     known = films.dropna(subset=["label", column])
     weights = resample(known["patient"], resamples, seed)
-    return Interval.of(auroc(weights, known["label"], known[column]))
+    return Interval.of(over_repeats(auroc, weights, known["label"], repeats(known, column)))
 
 
 def paired_auroc_difference(

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import pandas as pd
 
-from mavidh.evaluation.agreement import TOTALS, repeats
+from mavidh.evaluation.agreement import TOTALS
 from mavidh.evaluation.comparison import Comparison
-from mavidh.evaluation.intervals import resample
-from mavidh.evaluation.statistics import auroc, mean, spearman
+from mavidh.evaluation.intervals import repeats, resample
+from mavidh.evaluation.statistics import auroc, mean, over_repeats, spearman
 
 
 def mismatch(
@@ -56,7 +55,7 @@ def _compare(
 ) -> Comparison:
     weights = resample(ours["patient"])
     first, second = (
-        np.mean([statistic(weights, ours[truth].to_numpy(), each) for each in repeats(films, column)], axis=0)
+        over_repeats(statistic, weights, ours[truth].to_numpy(), repeats(films, column))
         for films in (ours, theirs)
     )
     return Comparison.of(first, second, films=len(ours), patients=patients)

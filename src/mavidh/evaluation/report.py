@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mavidh.evaluation.agreement import agreements, repeats
+from mavidh.evaluation.agreement import agreements
 from mavidh.evaluation.cases import disagreeing, timelines
 from mavidh.evaluation.curves import rating_scatters, roc_and_calibration
 from mavidh.evaluation.figures import confusion_matrices, group_boxes
-from mavidh.evaluation.intervals import Interval, resample
+from mavidh.evaluation.intervals import auroc_interval
 from mavidh.evaluation.naming import slug, title, under
 from mavidh.evaluation.plotting import save
 from mavidh.evaluation.results import cohort_results, cohorts
-from mavidh.evaluation.statistics import auroc
 from mavidh.evaluation.tables import SCORES, write_table
 from mavidh.inference.bundle import Manifest
 
@@ -61,7 +59,8 @@ def write_report(
         "validation": agreements(films, {}, resamples),
     }
     cv_aurocs = {
-        name: _cv_auroc(each, resamples) for name, each in {"score": out_of_fold, **controls}.items()
+        name: auroc_interval(each, resamples=resamples)
+        for name, each in {"score": out_of_fold, **controls}.items()
     }
 
     metrics = {f"cv/{name}/auroc": cv_aurocs[name].value for name in controls}
@@ -102,12 +101,6 @@ def write_report(
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
     return metrics
-
-
-def _cv_auroc(out_of_fold: pd.DataFrame, resamples: int) -> Interval:
-    known = out_of_fold.dropna(subset="label")
-    weights = resample(known["patient"], resamples)
-    return Interval.of(np.mean([auroc(weights, known["label"], each) for each in repeats(known, "score")], 0))
 
 
 def _templates() -> Environment:

@@ -4,6 +4,8 @@ Each takes `weights`, (resamples, films), which say how often each film was draw
 each resample: NaN where it is undefined.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -27,6 +29,16 @@ def average_precision(weights: np.ndarray, labels: ArrayLike, scores: ArrayLike)
 def spearman(weights: np.ndarray, first: ArrayLike, second: ArrayLike) -> np.ndarray:
     x, y = _centred_ranks(weights, first), _centred_ranks(weights, second)
     return _ratio((weights * x * y).sum(1), np.sqrt((weights * x * x).sum(1) * (weights * y * y).sum(1)))
+
+
+def over_repeats(
+    statistic: Callable, weights: np.ndarray, truth: ArrayLike, scores: np.ndarray
+) -> np.ndarray:
+    """The mean of each repeat's statistic; `scores` is (repeats, films).
+
+    The statistic of their mean score would be an ensemble's, which is better than the model that is served.
+    """
+    return np.mean([statistic(weights, truth, repeat) for repeat in scores], axis=0)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
