@@ -53,10 +53,16 @@ def training_reference(
     return Reference(len(everyone), independent_films(everyone), refused, space, distributions)
 
 
+def segmenters_patients(data: Data) -> set[str]:
+    """Those of the training cohort who have a film, kept or left out, that the segmenter was trained on."""
+    learnt, dropped = data.masks.query("split == 'train'"), data.dropped.query("set == 'training'")
+    kept = data.training["patient"][data.training["digest"].isin(learnt["film_digest"])]
+    return {*kept, *dropped["patient"][dropped["file"].isin(learnt["file"])]}
+
+
 def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd.DataFrame) -> pd.DataFrame:
     """Of patients none of whose films the segmenter was trained on."""
-    seen = films["digest"].isin(data.masks.query("split == 'train'")["digest"])
-    films = films[~films["patient"].isin(films["patient"][seen])].sort_values("digest").head(_MASK_FILMS)
+    films = films[~films["patient"].isin(segmenters_patients(data))].sort_values("digest").head(_MASK_FILMS)
 
     def quality(film: Any) -> float:
         try:
