@@ -2,6 +2,7 @@
 # `scorer.C=0.1`, and print the result with `--cfg job`.
 defaults:
   - _self_
+  - labels: icu # before `data`, which may choose another
   - data: public
   - masks: v7
   - segmenter: slim
@@ -11,7 +12,6 @@ defaults:
   - extractor: backbone
   - student: none
   - findings: ratings
-  - labels: icu
   - scorer: shrunk
   - evaluation: default
   - sweep: grid

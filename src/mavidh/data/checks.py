@@ -8,10 +8,11 @@ import pandas as pd
 
 from mavidh.data.cohort import Cohort
 from mavidh.data.cohort_checks import Fault, cell_faults, class_problems, duplicate_faults, file_faults
-from mavidh.data.labels import given
+from mavidh.data.labels import LabelSet, given
 from mavidh.data.leaks import PATIENT_OF_MATCH, LeakError, find_duplicates, merge_patients, without_overlap
 from mavidh.data.mask_checks import inspect_masks
 from mavidh.data.mask_sets import MaskSet
+from mavidh.data.outcome import Outcome
 from mavidh.data.problems import DataError, Problem
 from mavidh.data.repeats import without_repeats
 from mavidh.data.survey import Survey
@@ -25,8 +26,6 @@ __all__ = [
     "find_problems",
     "prepare_data",
 ]
-
-LabelSet = Callable[[pd.DataFrame], pd.Series]
 
 _TEXT = ("set", "file", "name", "patient", "evidence", "match")
 _DROPPED = ["set", "file", "name", "row", "patient", "evidence", "match", "similarity"]
@@ -107,7 +106,11 @@ class Examination:
         )
         _, _, held_out = self._examine_cohort("validation", validation)
         self.problems += class_problems(
-            validation.name, held_out["patient"], given(held_out), need=1, why="evaluation needs"
+            validation.name,
+            held_out["patient"],
+            Outcome.of(held_out, labels).labels,
+            need=1,
+            why="evaluation needs",
         )
         patient_of = dict(zip(everyone["file"], everyone["patient"], strict=True))
         masked = self._examine_masks(masks, patient_of, leaked, skips=training.skip_unusable)

@@ -1,9 +1,13 @@
 """Label sets. Each gives 1, 0 or NaN for every film; a film with NaN is left out of fitting."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from mavidh.data.cohort import RATINGS
 from mavidh.errors import MavidhError
+
+LabelSet = Callable[[pd.DataFrame], pd.Series]
 
 
 def given(films: pd.DataFrame) -> pd.Series:

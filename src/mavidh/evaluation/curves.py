@@ -20,8 +20,11 @@ _CONTROL_DASHES = (":", "--", "-.")
 
 
 def roc_and_calibration(results: CohortResults) -> Figure:
-    figure, (roc, calibration) = panels(1, 2, width=4.8, height=4.2, margins=_MARGINS)
-    _roc_curves(roc, results)
+    figure, axes = panels(1, 1 + bool(results.overall.calibration), width=4.8, height=4.2, margins=_MARGINS)
+    _roc_curves(axes[0], results)
+    if not results.overall.calibration:
+        return figure
+    calibration = axes[1]
     calibration.plot([0, 1], [0, 1], color=GREY, linewidth=1)
     for score, share in results.overall.calibration:
         calibration.plot([score, score], [share.low, share.high], color=BLUE, linewidth=1)

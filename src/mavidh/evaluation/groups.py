@@ -16,7 +16,7 @@ def stage_groups(films: pd.DataFrame) -> dict[str, pd.Series]:
     """Which films are in each group, in the order of a stay. They overlap, and some films are in none."""
     admission, release = films["icu_admission"], films["icu_release"]
     return {
-        "not ICU": admission.isna() & films["label"].eq(0),
+        "not ICU": admission.isna() & films["went_icu"].fillna(films["label"]).eq(0),
         "near admission": admission.abs() < NEAR,
         "in ICU": (admission < 0) & (release > 0),
         "near release": release.abs() < NEAR,

@@ -22,15 +22,26 @@ class Performance:
         return self.counts | {name: value for each in intervals for name, value in each.items()}
 
 
-def performance(films: pd.DataFrame, threshold: float, resamples: int) -> Performance:
-    """A film with no `score` was refused."""
+def performance(films: pd.DataFrame, threshold: float | None, resamples: int) -> Performance:
+    """A film with no `score` was refused.
+
+    Give no `threshold` if the labels are not the outcome that the scores were fitted to. The scores' level
+    then means nothing, and only their ranking is measured.
+    """
     known = films.dropna(subset=["label", "score"])
     labels, scores = known["label"].to_numpy(), known["score"].to_numpy()
-    weights, right = resample(known["patient"], resamples), (scores >= threshold) == labels
-    bins = _bins(scores)
+    weights = resample(known["patient"], resamples)
+    # Refusing the hard films would otherwise raise the AUROC.
+    worst = films.assign(score=films["score"].fillna(2 - 3 * films["label"]))
+    measures = {
+        "auroc": Interval.of(auroc(weights, labels, scores)),
+        "average_precision": Interval.of(average_precision(weights, labels, scores)),
+        "auroc_refusals_as_errors": auroc_interval(worst, resamples=resamples),
+    }
+    if threshold is None:
+        return Performance(_counts(films), measures, [])
+    right, bins = (scores >= threshold) == labels, _bins(scores)
     statistics = {
-        "auroc": auroc(weights, labels, scores),
-        "average_precision": average_precision(weights, labels, scores),
         "sensitivity": mean(weights * (labels == 1), right),
         "specificity": mean(weights * (labels == 0), right),
         "accuracy": mean(weights, right),
@@ -38,10 +49,7 @@ def performance(films: pd.DataFrame, threshold: float, resamples: int) -> Perfor
         "calibration_error": mean(weights @ bins.T, np.abs(_by_bin(weights, bins, scores - labels))),
         "calibration_offset": mean(weights, scores - labels),
     }
-    measures = {name: Interval.of(each) for name, each in statistics.items()}
-    # Refusing the hard films would otherwise raise the AUROC.
-    worst = films.assign(score=films["score"].fillna(2 - 3 * films["label"]))
-    measures["auroc_refusals_as_errors"] = auroc_interval(worst, resamples=resamples)
+    measures |= {name: Interval.of(each) for name, each in statistics.items()}
     calibration = [(scores[each].mean(), Interval.of(mean(weights * each, labels))) for each in bins]
     return Performance(_counts(films), measures, calibration)
 

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mavidh.data.outcome import Outcome
 from mavidh.evaluation.agreement import agreements
 from mavidh.evaluation.cases import disagreeing, timelines
 from mavidh.evaluation.curves import rating_scatters, roc_and_calibration
@@ -37,6 +38,7 @@ class Card:
     phantoms: bool
     recipes_evaluated: int  # on this validation cohort, this one too
     refused_in_training: int = 0
+    outcome: Outcome | None = None
 
 
 def write_report(
@@ -53,7 +55,11 @@ def write_report(
     films = films.assign(patient_number=pd.factorize(films["patient"])[0] + 1)
     write_table(films.drop(columns=["file", "picture"]), folder / SCORES)
 
-    results = {name: cohort_results(each, threshold, resamples) for name, each in cohorts(films).items()}
+    as_trained = card.outcome is None or card.outcome.as_trained
+    results = {
+        name: cohort_results(each, threshold if as_trained else None, resamples)
+        for name, each in cohorts(films).items()
+    }
     rated = {
         "cv": agreements(out_of_fold, controls, resamples),
         "validation": agreements(films, {}, resamples),
@@ -64,11 +70,10 @@ def write_report(
     }
 
     metrics = {f"cv/{name}/auroc": cv_aurocs[name].value for name in controls}
-    figures = {
-        "validation/confusion": confusion_matrices(
-            {title(name): each.films for name, each in results.items()}, threshold
-        )
-    }
+    figures = {}
+    if as_trained:
+        titled = {title(name): each.films for name, each in results.items()}
+        figures["validation/confusion"] = confusion_matrices(titled, threshold)
     for name, each in results.items():
         metrics |= under(name, each.metrics())
         boxed = ["score", *(column for column in each.comparisons if column != "control_projection")]
@@ -88,6 +93,7 @@ def write_report(
         .get_template(REPORT)
         .render(
             card=card,
+            as_trained=as_trained,
             threshold=threshold,
             resamples=resamples,
             results=results,

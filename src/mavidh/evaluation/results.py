@@ -48,7 +48,7 @@ class CohortResults:
         return metrics
 
 
-def cohort_results(films: pd.DataFrame, threshold: float, resamples: int) -> CohortResults:
+def cohort_results(films: pd.DataFrame, threshold: float | None, resamples: int) -> CohortResults:
     strata = {name: films[films[column] == value] for name, (column, value) in STRATA.items()}
     others, bedside = rivals(films), strata["ap_films"]
     trends = {column: trend(films, column, resamples=resamples) for column in ["score", *others]}

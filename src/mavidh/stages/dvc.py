@@ -19,6 +19,7 @@ from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.screen import train_screen
 from mavidh.stages.segmenter import TrainedSegmenter, cross_validate_segmenter, segmenter_key, train_segmenter
 from mavidh.text_table import show_metrics
+from mavidh.tracking.gate_evidence import OTHER_OUTCOME
 from mavidh.tracking.runs import Run, close_abandoned_runs
 from mavidh.tracking.transfer import export_run, import_run
 
@@ -108,7 +109,7 @@ def _evaluate(cfg: DictConfig, data: Data, out: Path) -> str:
     evaluate(run, cfg.evaluation)
     folder = run.download("validation", out)
     run.download("report.html", folder)
-    write_plots(out / SCORES, run.metrics["threshold"], folder)
+    write_plots(out / SCORES, None if run.tags[OTHER_OUTCOME] == "True" else run.metrics["threshold"], folder)
     _name_outputs(run, out, "validation")
     return _report(run, "validation/", out / "evaluate.json")
 

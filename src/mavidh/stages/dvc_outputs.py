@@ -45,14 +45,16 @@ def restore_cached(cfg: DictConfig, output: Path) -> list[Path]:
     return folders
 
 
-def write_plots(table: Path, threshold: float, folder: Path) -> None:
-    """The points that `dvc plots` draws, from a table of scores."""
+def write_plots(table: Path, threshold: float | None, folder: Path) -> None:
+    """The points that `dvc plots` draws, from a table of scores. No `threshold`, no decisions."""
     from sklearn.metrics import roc_curve
 
     films = parse_table(table.read_bytes()).dropna(subset=["label", "score"])
     false, true, _ = roc_curve(films["label"], films["score"]) if len(films) else ([], [], [])
     pd.DataFrame({"false positive rate": false, "sensitivity": true}).to_csv(folder / "roc.csv", index=False)
-    decisions = pd.DataFrame({"label": films["label"] == 1, "decision": films["score"] >= threshold})
+    decisions = pd.DataFrame(columns=["label", "decision"])
+    if threshold is not None:
+        decisions = pd.DataFrame({"label": films["label"] == 1, "decision": films["score"] >= threshold})
     decisions.map({True: "positive", False: "negative"}.get).to_csv(folder / "decisions.csv", index=False)
 
 

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from omegaconf import DictConfig, OmegaConf
 
+from mavidh.data.outcome import Outcome
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import projection_score
 from mavidh.evaluation.report import Card, write_report
@@ -17,7 +18,8 @@ from mavidh.stages.controls import refit_controls
 from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.served_scores import served_scores
-from mavidh.stages.settings import plain
+from mavidh.stages.settings import build, plain
+from mavidh.tracking.gate_evidence import OTHER_OUTCOME, OUTCOME
 from mavidh.tracking.runs import Run, flatten
 from mavidh.tracking.store import client, experiment_id
 
@@ -36,7 +38,9 @@ def evaluate(run: Run, settings: DictConfig | None = None) -> None:
             f"The data has changed since the run {run.id} was fitted ({changed[0]}); fit again."
         )
     check_evaluation(cfg, data)
-    films, controls = data.validation, {}
+    outcome = Outcome.of(data.validation, build(cfg.labels))
+    print(outcome, flush=True)
+    films, controls = data.validation.assign(label=outcome.labels), {}
     with TemporaryDirectory() as scratch:
         bundle, folder = run.download(BUNDLE, Path(scratch)), Path(scratch, "results")
         pipeline = Pipeline(bundle)
@@ -50,9 +54,10 @@ def evaluate(run: Run, settings: DictConfig | None = None) -> None:
             films["control_projection"] = projection_score(films)
         for view, tables in refit_controls(cfg, bundle, data, out_of_fold).items():
             controls[f"control_{view}"], films[f"control_{view}"] = tables
-        card = _card(run, cfg, data, pipeline.manifest)
+        card = _card(run, cfg, data, pipeline.manifest, outcome)
         metrics = write_report(folder, card, films, out_of_fold, controls, plain(cfg.evaluation))
         run.log_folder(folder)
+        run.set_tags({OUTCOME: outcome.judged_on, OTHER_OUTCOME: str(not outcome.as_trained)})
         run.log_metrics(metrics)  # last, since they are what tells an evaluated run
 
 
@@ -72,7 +77,7 @@ def check_evaluation(cfg: DictConfig, data: Data) -> None:
     brought(cfg.evaluation, data.validation)
 
 
-def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest) -> Card:
+def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest, outcome: Outcome) -> Card:
     tags = run.tags
     query = (
         f"tags.`data.validation_hash` = '{data.hashes()['validation']}' and metrics.`validation/films` > 0"
@@ -91,4 +96,5 @@ def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest) -> Card:
             {each.get("mavidh.key") for each in (tags, *(one.data.tags for one in evaluated))}
         ),
         refused_in_training=int(run.metrics["cv/refused"]),
+        outcome=outcome,
     )

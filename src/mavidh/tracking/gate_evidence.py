@@ -14,6 +14,9 @@ from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.tracking.gate import Check, Gate
 from mavidh.tracking.runs import Run
 
+# Tags of an evaluated run: what its validation labels mean, and whether it was trained on something else.
+OUTCOME, OTHER_OUTCOME = "mavidh.validation_outcome", "mavidh.validation_outcome_differs"
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -31,6 +34,8 @@ class Evidence:
 def own_checks(evidence: Evidence, gate: Gate) -> Iterator[Check]:
     films = evidence.validation
     yield _leak(evidence)
+    if (tags := evidence.run.tags).get(OTHER_OUTCOME) == "True":
+        yield Check("validation outcome", f"{tags[OUTCOME]}, which is not what it was trained on")
     yield Check.bound("Dice", evidence.run.metrics.get("segmenter/test_dice", nan), "at least", gate.min_dice)
     for name, table, floor in (
         ("cross-validated AUROC", evidence.training, gate.min_cv_auroc),
