@@ -1,8 +1,9 @@
 """Repeat a run from the config that it logged."""
 
 import math
+import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import chdir, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -33,7 +34,8 @@ def rerun(run: Run, *, data_dir: Path | None = None, from_scratch: bool = False)
     if PARENT in tags and TRIAL not in tags:
         raise MavidhError(f"The run {run.id} is one fold: name its parent, {tags[PARENT]}.")
     cfg = OmegaConf.create(_with_data_dir(config, str(data_dir.resolve())) if data_dir else config)
-    with chdir(project_root()):
+    # Standard output is for the verdict, whose first line names the new run.
+    with chdir(project_root()), redirect_stdout(sys.stderr):
         repeat = _repeat(run, cfg, from_scratch)
     repeat.set_tags({"mavidh.rerun_of": run.id, "mlflow.runName": f"{tags['mlflow.runName']} (rerun)"})
     return repeat
