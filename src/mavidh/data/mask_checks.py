@@ -64,7 +64,7 @@ def _fault(parts: list[np.ndarray], inspection: Inspection) -> str:
 
 
 def _valley(profile: np.ndarray) -> float:
-    """The least of its middle, as a share of the lower peak to either side. It is near 0 between two lungs."""
+    """The least of its middle, over the lower peak to either side. It is near 0 between two lungs."""
     filled = np.flatnonzero(profile)
     first, middle, last = np.array_split(profile[filled[0] : filled[-1] + 1], 3)
     return middle.min() / max(min(first.max(), last.max()), 1)

@@ -39,6 +39,10 @@ class Survey:
         self._seen.update(zip(new, decode_all(_inspect, new, "Checking films"), strict=True))
         return [self._seen[file] for file in files]
 
+    def refusals(self) -> dict[str, str]:
+        """By file, of all that it has inspected."""
+        return {file: inspection.refusal for file, inspection in self._seen.items() if inspection.refusal}
+
 
 def decode_all(decode: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
     return list(progress(map_ahead(decode, items), title, total=len(items)))
@@ -49,8 +53,10 @@ def _inspect(file: str) -> Inspection:
         return Inspection(refusal="the row names no file")
     try:
         film = read_film(file, size=FILM_SIZE)
+        with Path(file).open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
     except Refusal as refusal:
         return Inspection(refusal=str(refusal))
-    with Path(file).open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        return Inspection(refusal=f"the file cannot be read: {error.strerror}")
     return Inspection(digest, film, take_fingerprint(film))

@@ -19,7 +19,11 @@ _PREFIXES = ("lab_", "peer_", "subset_")
 
 
 def load_table(
-    csv: str | Path, *, columns: Mapping[str, str] | None = None, name: str | None = None
+    csv: str | Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    name: str | None = None,
+    skip_unusable: bool = False,
 ) -> Cohort:
     """Load a cohort whose files are named relative to the table. `columns` maps our names to the table's.
 
@@ -69,7 +73,7 @@ def load_table(
         if not is_radiograph(modality):
             cells.complain(row, f"{theirs['modality']} is {modality!r}, but only radiographs can be used")
     # Two of our columns may be read from one of the table's.
-    return Cohort(name, films, problems=tuple(dict.fromkeys(cells.problems)))
+    return Cohort(name, films, problems=tuple(dict.fromkeys(cells.problems)), skip_unusable=skip_unusable)
 
 
 def _locate(written: str, folder: Path) -> str:

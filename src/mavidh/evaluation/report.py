@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mavidh.evaluation.agreement import agreements, repeats
+from mavidh.data.outcome import Outcome
+from mavidh.evaluation.agreement import agreements
 from mavidh.evaluation.cases import disagreeing, timelines
 from mavidh.evaluation.curves import rating_scatters, roc_and_calibration
 from mavidh.evaluation.figures import confusion_matrices, group_boxes
-from mavidh.evaluation.intervals import Interval, resample
+from mavidh.evaluation.intervals import auroc_interval
 from mavidh.evaluation.naming import slug, title, under
 from mavidh.evaluation.plotting import save
 from mavidh.evaluation.results import cohort_results, cohorts
-from mavidh.evaluation.statistics import auroc
 from mavidh.evaluation.tables import SCORES, write_table
 from mavidh.inference.bundle import Manifest
 
@@ -38,6 +37,8 @@ class Card:
     segmenter_dice: float
     phantoms: bool
     recipes_evaluated: int  # on this validation cohort, this one too
+    refused_in_training: int = 0
+    outcome: Outcome | None = None
 
 
 def write_report(
@@ -54,21 +55,25 @@ def write_report(
     films = films.assign(patient_number=pd.factorize(films["patient"])[0] + 1)
     write_table(films.drop(columns=["file", "picture"]), folder / SCORES)
 
-    results = {name: cohort_results(each, threshold, resamples) for name, each in cohorts(films).items()}
+    as_trained = card.outcome is None or card.outcome.as_trained
+    results = {
+        name: cohort_results(each, threshold if as_trained else None, resamples)
+        for name, each in cohorts(films).items()
+    }
     rated = {
         "cv": agreements(out_of_fold, controls, resamples),
         "validation": agreements(films, {}, resamples),
     }
     cv_aurocs = {
-        name: _cv_auroc(each, resamples) for name, each in {"score": out_of_fold, **controls}.items()
+        name: auroc_interval(each, resamples=resamples)
+        for name, each in {"score": out_of_fold, **controls}.items()
     }
 
     metrics = {f"cv/{name}/auroc": cv_aurocs[name].value for name in controls}
-    figures = {
-        "validation/confusion": confusion_matrices(
-            {title(name): each.films for name, each in results.items()}, threshold
-        )
-    }
+    figures = {}
+    if as_trained:
+        titled = {title(name): each.films for name, each in results.items()}
+        figures["validation/confusion"] = confusion_matrices(titled, threshold)
     for name, each in results.items():
         metrics |= under(name, each.metrics())
         boxed = ["score", *(column for column in each.comparisons if column != "control_projection")]
@@ -88,6 +93,7 @@ def write_report(
         .get_template(REPORT)
         .render(
             card=card,
+            as_trained=as_trained,
             threshold=threshold,
             resamples=resamples,
             results=results,
@@ -101,12 +107,6 @@ def write_report(
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
     return metrics
-
-
-def _cv_auroc(out_of_fold: pd.DataFrame, resamples: int) -> Interval:
-    known = out_of_fold.dropna(subset="label")
-    weights = resample(known["patient"], resamples)
-    return Interval.of(np.mean([auroc(weights, known["label"], each) for each in repeats(known, "score")], 0))
 
 
 def _templates() -> Environment:

@@ -41,7 +41,7 @@ def _is_noise(grey: np.ndarray) -> bool:
 def _is_colourful(chroma: np.ndarray, tone: np.ndarray) -> bool:
     """A tinted film has one hue, or faint colours that follow from grey level.
 
-    Annotations cover under a quarter of a film. A photograph of one hue is left to the screen, as a grey one is.
+    Annotations cover under a quarter of a film. A photograph of one hue is left to the screen.
     """
     chroma = chroma.reshape(-1, 3)
     saturation = np.ptp(chroma, axis=1)

@@ -37,7 +37,7 @@ class Region(NamedTuple):
 
 
 def find_radiograph(pixels: np.ndarray) -> Region:
-    """`pixels` are grey or RGB values. With or without a plain border, a film gives the same part of itself."""
+    """`pixels` are grey or RGB values. A plain border never changes which part of a film is found."""
     region = Region(0, len(pixels), 0, pixels.shape[1])
     for _ in range(_ROUNDS):
         inside = region.of(pixels)

@@ -11,12 +11,15 @@ from omegaconf import DictConfig, OmegaConf
 
 from mavidh.errors import MavidhError
 from mavidh.project import project_root
+from mavidh.stages.cache import damage
 from mavidh.stages.dvc_outputs import keep_cached, md5_tags, restore_cached, write_plots
 from mavidh.stages.extract import extract
+from mavidh.stages.left_out import count_left_out
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.screen import train_screen
 from mavidh.stages.segmenter import TrainedSegmenter, cross_validate_segmenter, segmenter_key, train_segmenter
 from mavidh.text_table import show_metrics
+from mavidh.tracking.gate_evidence import OTHER_OUTCOME
 from mavidh.tracking.runs import Run, close_abandoned_runs
 from mavidh.tracking.transfer import export_run, import_run
 
@@ -57,6 +60,7 @@ def _compose(workspace: Path) -> None:
 
 
 def _prepare(cfg: DictConfig, data: Data, out: Path) -> str:
+    count_left_out(data.dropped)
     OmegaConf.save(data.tags(), out / "data.yaml")
     (out / "segmenter.key").write_text(f"{segmenter_key(cfg, data)}\n")
     return "\n".join(f"{part}: {name}, {len(getattr(data, part))} films" for part, name in data.names.items())
@@ -105,7 +109,7 @@ def _evaluate(cfg: DictConfig, data: Data, out: Path) -> str:
     evaluate(run, cfg.evaluation)
     folder = run.download("validation", out)
     run.download("report.html", folder)
-    write_plots(out / SCORES, run.metrics["threshold"], folder)
+    write_plots(out / SCORES, None if run.tags[OTHER_OUTCOME] == "True" else run.metrics["threshold"], folder)
     _name_outputs(run, out, "validation")
     return _report(run, "validation/", out / "evaluate.json")
 
@@ -113,6 +117,8 @@ def _evaluate(cfg: DictConfig, data: Data, out: Path) -> str:
 def _segmenter(cfg: DictConfig, out: Path) -> TrainedSegmenter:
     """The weights that DVC tracks, which may have been pulled, rather than any that this cache holds."""
     (folder,) = restore_cached(cfg, out / "segmenter")
+    if found := damage(folder):  # weights trained here and now would not be the ones that dvc.lock names
+        raise MavidhError(f"{found}. Make it again with `dvc repro --force --single-item train-segmenter`.")
     run = import_run(out / "segmenter" / "run", {})
     _name_outputs(run, out, "segmenter")
     return TrainedSegmenter(folder, run)

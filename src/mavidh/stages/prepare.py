@@ -1,20 +1,22 @@
 """Load and check the data, and remove leaks."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from omegaconf import DictConfig
 
-from mavidh.data.checks import Problem, find_problems, prepare_data
+from mavidh.data.checks import Examination, faults_remain, prepare_data
 from mavidh.data.mask_files import mask_paths
 from mavidh.data.splits import split_by_patient
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.settings import build, plain
 
 TABLES = ("training", "validation", "masks", "dropped")
+_FAULTY_FILES = "faulty_files.parquet"
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class Data:
     def hashes(self) -> dict[str, str]:
         """Of each table's image content and values, wherever its files lie."""
         tables = {part: getattr(self, part) for part in self.names}
-        located = ["file", "masks", "row"]
+        unhashed = ["file", "masks", "row", "film_digest"]  # `digest` covers the last
         return {
-            part: digest(films.drop(columns=located, errors="ignore").to_csv())
+            part: digest(films.drop(columns=unhashed, errors="ignore").to_csv())
             for part, films in tables.items()
         }
 
@@ -41,8 +43,8 @@ class Data:
         return names | {f"data.{part}_hash": value for part, value in self.hashes().items()}
 
 
-def check(cfg: DictConfig) -> list[Problem]:
-    return find_problems(*_load(cfg), folds=cfg.cv.folds, labels=build(cfg.labels))
+def check(cfg: DictConfig) -> Examination:
+    return Examination(*_load(cfg), folds=cfg.cv.folds, labels=build(cfg.labels))
 
 
 def prepare(cfg: DictConfig) -> Data:
@@ -54,15 +56,20 @@ def prepare(cfg: DictConfig) -> Data:
         for part, source in parts.items():
             source.films.to_parquet(folder / f"{part}.parquet")
         prepared.dropped.to_parquet(folder / "dropped.parquet")
+        prepared.faulty_files.to_parquet(folder / _FAULTY_FILES)
         (folder / "names.json").write_text(json.dumps({part: source.name for part, source in parts.items()}))
+
+    def still_holds(folder: Path) -> bool:
+        return faults_remain(pd.read_parquet(folder / _FAULTY_FILES))
 
     key = digest(
         [_state(each) for each in sources],
         cfg.cv.folds,
         cfg.labels,
-        code_digest("data/*.py", "imaging/**/*.py"),
+        code_digest(__name__),
+        target_digests(cfg.labels),
     )
-    folder = build_once(stage_folder(cfg, "prepare") / key, examine)
+    folder = build_once(stage_folder(cfg, "prepare") / key, examine, still_holds=still_holds)
     tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
     tables["masks"]["split"] = split_by_patient(tables["masks"]["patient"], **plain(cfg.split))
     return Data(**tables, names=json.loads((folder / "names.json").read_bytes()))
@@ -70,8 +77,12 @@ def prepare(cfg: DictConfig) -> Data:
 
 def _load(cfg: DictConfig) -> tuple[Any, Any, Any]:
     if "generate" in cfg.data:
-        build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate))
-    return build(cfg.data.training), build(cfg.data.validation), build(cfg.masks.source)
+        # From then on it is data, which may be edited.
+        build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate), verified=False)
+    training, validation = build(cfg.data.training), build(cfg.data.validation)
+    if cfg.data.get("skip_unusable"):  # whatever loads the cohorts, since it holds for the masks too
+        training, validation = (replace(cohort, skip_unusable=True) for cohort in (training, validation))
+    return training, validation, build(cfg.masks.source)
 
 
 def _state(source: Any) -> list[Any]:
@@ -80,6 +91,19 @@ def _state(source: Any) -> list[Any]:
         *source.films["file"],
         *(path for each in source.films.get("masks", []) for path in mask_paths(each)),
     ]
-    stats = (Path(file).stat() if Path(file).is_file() else None for file in files)
-    changes = [stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-    return [source.name, source.films.to_csv(), list(map(str, source.problems)), changes]
+    notes = [str(problem) for problem in (*source.problems, *source.passed_over)]
+    return [
+        source.name,
+        source.films.to_csv(),
+        notes,
+        getattr(source, "skip_unusable", None),
+        list(map(_stamp, files)),
+    ]
+
+
+def _stamp(file: str) -> tuple[int, int, int] | None:
+    try:
+        status = Path(file).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

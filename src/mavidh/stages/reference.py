@@ -1,11 +1,13 @@
 """What unseen films like the training cohort's look like to the model, for `mavidh drift`."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from omegaconf import DictConfig
 
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.cross_validation import OutOfFold
 from mavidh.inference.bundle import sha256
@@ -19,7 +21,8 @@ from mavidh.inference.drift import (
 )
 from mavidh.inference.lungs import finder_files
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest
 from mavidh.stages.extract import Extracted
 from mavidh.stages.prepare import Data
 
@@ -50,22 +53,27 @@ def training_reference(
     return Reference(len(everyone), independent_films(everyone), refused, space, distributions)
 
 
+def segmenters_patients(data: Data) -> set[str]:
+    """Those of the training cohort who have a film, kept or left out, that the segmenter was trained on."""
+    learnt, dropped = data.masks.query("split == 'train'"), data.dropped.query("set == 'training'")
+    kept = data.training["patient"][data.training["digest"].isin(learnt["film_digest"])]
+    return {*kept, *dropped["patient"][dropped["file"].isin(learnt["file"])]}
+
+
 def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd.DataFrame) -> pd.DataFrame:
     """Of patients none of whose films the segmenter was trained on."""
-    seen = films["digest"].isin(data.masks.query("split == 'train'")["digest"])
-    films = films[~films["patient"].isin(films["patient"][seen])].sort_values("digest").head(_MASK_FILMS)
+    films = films[~films["patient"].isin(segmenters_patients(data))].sort_values("digest").head(_MASK_FILMS)
 
-    def quality(file: str) -> float:
+    def quality(film: Any) -> float:
         try:
-            return extracted.store.finder.find(file).quality
+            return extracted.store.finder.find(film_bytes(film)).quality
         except Refusal:
             return np.nan
 
     def measure(folder: Path) -> None:
-        np.save(folder / "qualities.npy", list(map_ahead(quality, films["file"])))
+        np.save(folder / "qualities.npy", list(map_ahead(quality, films.itertuples())))
 
     graphs = [sha256(path) for path in finder_files(extracted.finder)]
-    code = code_digest("imaging/*.py", "inference/lungs.py")
-    key = digest(graphs, cfg.preprocess, films["digest"].tolist(), code)
+    key = digest(graphs, cfg.preprocess, films["digest"].tolist(), code_digest(__name__))
     folder = build_once(stage_folder(cfg, "features") / f"mask-quality-{key}", measure)
     return films.assign(quality=np.load(folder / "qualities.npy")).dropna(subset="quality")

@@ -1,8 +1,9 @@
 """Repeat a run from the config that it logged."""
 
 import math
+import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import chdir, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,9 +13,11 @@ from omegaconf import DictConfig, OmegaConf
 from mavidh.errors import MavidhError
 from mavidh.evaluation.tables import SCORES
 from mavidh.project import project_root
-from mavidh.stages.cache import code_tags, stage_folder
+from mavidh.stages.cache import stage_folder
+from mavidh.stages.code import code_tags
 from mavidh.stages.evaluate import evaluate
 from mavidh.stages.fit import SEGMENTER_RUN, fit
+from mavidh.stages.left_out import count_left_out
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, segmenter_experiment, train_segmenter, try_segmenter
 from mavidh.stages.settings import loggable
@@ -31,7 +34,8 @@ def rerun(run: Run, *, data_dir: Path | None = None, from_scratch: bool = False)
     if PARENT in tags and TRIAL not in tags:
         raise MavidhError(f"The run {run.id} is one fold: name its parent, {tags[PARENT]}.")
     cfg = OmegaConf.create(_with_data_dir(config, str(data_dir.resolve())) if data_dir else config)
-    with chdir(project_root()):
+    # Standard output is for the verdict, whose first line names the new run.
+    with chdir(project_root()), redirect_stdout(sys.stderr):
         repeat = _repeat(run, cfg, from_scratch)
     repeat.set_tags({"mavidh.rerun_of": run.id, "mlflow.runName": f"{tags['mlflow.runName']} (rerun)"})
     return repeat
@@ -49,6 +53,7 @@ def _repeat(run: Run, cfg: DictConfig, from_scratch: bool) -> Run:
 
         return analyse(cfg)
     data = prepare(cfg)
+    count_left_out(data.dropped)
     if SEGMENTER_RUN in run.tags:
         with _empty_cache(cfg) if from_scratch else nullcontext():
             repeat = fit(cfg, data, _train_aside(cfg, data) if from_scratch else None)

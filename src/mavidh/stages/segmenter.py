@@ -18,19 +18,14 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
-from mavidh.stages.cache import build_once, code_digest, code_tags, digest, stage_folder, target_digests
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest, code_tags, target_digests
+from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 from mavidh.tracking.store import patience
 
-_CODE = (
-    "training/*segmenter.py",
-    "training/augment.py",
-    "training/precision.py",
-    "imaging/grey.py",
-    "imaging/preprocess.py",
-)
 _METRICS = "metrics.json"
 _CHECKPOINTS = "checkpoints"
 _EPOCH_DICE = "segmenter/validation_dice"
@@ -62,7 +57,7 @@ class TrainedSegmenter:
 
 
 def segmenter_key(cfg: DictConfig, data: Data) -> str:
-    code = code_digest(*_CODE), *target_digests(cfg.segmenter)
+    code = code_digest(__name__), *target_digests(cfg.segmenter)
     return digest(data.hashes()["masks"], cfg.segmenter, cfg.trainer, cfg.seed, *code)
 
 
@@ -81,18 +76,19 @@ def train_segmenter(cfg: DictConfig, data: Data) -> TrainedSegmenter:
         interrupted = Run.latest(experiment, key, finished=False) if any(folder.iterdir()) else None
         with (interrupted or new_run()).active() as run:
             _train(cfg, data, folder, run, pruner=None)
-            _log(folder, run)
+            _log(folder, data, run)
 
     folder = build_once(stage_folder(cfg, "segmenter") / key, train, resumable=True)
     with FileLock(f"{folder}.lock"):
         if (run := Run.latest(experiment, key)) is None:  # it was trained as a trial, or for another store
             with new_run().active() as run:
-                _log(folder, run)
+                _log(folder, data, run)
     return TrainedSegmenter(folder, run)
 
 
 def try_segmenter(cfg: DictConfig, data: Data, run: Run, pruner: Pruner | None = None) -> None:
     """Train within a run that the caller starts and ends, and log what segmenters are chosen by."""
+    log_left_out(data.dropped, run)
     if cfg.segmenter_folds:
         _try_folds(cfg, data, run, pruner)
     else:
@@ -106,7 +102,7 @@ def cross_validate_segmenter(cfg: DictConfig, data: Data) -> Run:
     run = Run.resume_or_create(segmenter_experiment(cfg), name, config=loggable(cfg), tags=tags)
     if run.status != "FINISHED":
         with run.active():
-            _try_folds(cfg, data, run, pruner=None)
+            try_segmenter(cfg, data, run)
     return run
 
 
@@ -193,6 +189,7 @@ def _watch(run: Run, logged: int, pruner: Pruner | None, epoch: int, metrics: di
     return weak
 
 
-def _log(folder: Path, run: Run) -> None:
+def _log(folder: Path, data: Data, run: Run) -> None:
+    log_left_out(data.dropped, run)
     run.log_metrics(TrainedSegmenter(folder, run).metrics)
     run.log_folder(folder / "report")

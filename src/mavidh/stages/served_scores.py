@@ -10,6 +10,7 @@ import pandas as pd
 from omegaconf import DictConfig
 
 from mavidh.data.cohort import RATINGS, ZONES
+from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.cases import lung_picture
 from mavidh.inference.bundle import sha256
@@ -19,9 +20,8 @@ from mavidh.inference.lungs import finder_files
 from mavidh.inference.pipeline import Answer, Pipeline
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
-from mavidh.stages.cache import build_once, code_digest, digest, stage_folder
-
-_CODE = ("imaging/**/*.py", "inference/*.py", "evaluation/cases.py")
+from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.code import code_digest
 
 
 def networks_digest(bundle: Path) -> str:
@@ -40,21 +40,21 @@ def copy_finder(bundle: Path, folder: Path) -> Path:
 def served_scores(cfg: DictConfig, bundle: Path, pipeline: Pipeline, films: pd.DataFrame) -> pd.DataFrame:
     """For each film: `score`, `status`, `reason`, `note`, `mask_quality`, `predicted_*` and a `picture`."""
 
-    def read(file: str) -> dict[str, Any]:
+    def read(film: Any) -> dict[str, Any]:
         try:
-            lungs = pipeline.finder.find(file)
+            lungs = pipeline.finder.find(film_bytes(film))
         except Refusal as refusal:
             return {"refusal": str(refusal)}
         features, picture = pipeline.features(lungs), lung_picture(lungs)
         return {"note": lungs.note, "quality": lungs.quality, "features": features, "picture": picture}
 
     def read_all(folder: Path) -> None:
-        rows = list(progress(map_ahead(read, films["file"]), "Evaluating", total=len(films)))
+        rows = list(progress(map_ahead(read, films.itertuples()), "Evaluating", total=len(films)))
         columns = ["refusal", "note", "quality", "features", "picture"]
         pd.DataFrame(rows, columns=columns).to_parquet(folder / "films.parquet")
 
     settings = asdict(pipeline.manifest.preprocessing)
-    key = digest(networks_digest(bundle), settings, list(films["digest"]), code_digest(*_CODE))
+    key = digest(networks_digest(bundle), settings, list(films["digest"]), code_digest(__name__))
     cached = pd.read_parquet(build_once(stage_folder(cfg, "evaluate") / key, read_all) / "films.parquet")
     # A cached row stands in for its lungs, of which `answer` reads only the note and the quality.
     answers = [

@@ -14,6 +14,7 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
+from mavidh.data.film_content import film_bytes
 from mavidh.data.mask_files import lay_on_film, read_parts
 from mavidh.imaging.masks import Mask, dice, iou
 from mavidh.imaging.preprocess import resize, segmenter_input
@@ -93,7 +94,7 @@ def measure_overlap(graph: Graph, films: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(film: Any) -> tuple[np.ndarray, Mask]:
-    found = read_film(film.file, size=MEASURED_AT)
+    found = read_film(film_bytes(film), size=MEASURED_AT)
     return found.pixels, lay_on_film(read_parts(film.masks, film.file), found)
 
 

@@ -1,4 +1,4 @@
-"""The pixels that a DICOM file declares to be no part of the radiograph: padding, and what a shutter hides."""
+"""The pixels that a DICOM file says are no part of the radiograph: padding, and what a shutter hides."""
 
 import cv2
 import numpy as np
