@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import cv2
 import gdcm
+import imagecodecs
 import nibabel
 import numpy as np
 from PIL import Image
@@ -43,9 +44,8 @@ def dicom_dataset(stored: np.ndarray, photometric: str = "MONOCHROME2", **tags) 
     dataset.SOPInstanceUID = "1.2.3.4"
     dataset.PatientName, dataset.PatientID = PATIENT_NAME, PATIENT_ID
     dataset.Modality, dataset.BodyPartExamined = "CR", "CHEST"
-    dataset.set_pixel_data(
-        stored, photometric, 8 if stored.itemsize == 1 else 12, generate_instance_uid=False
-    )
+    bits = tags.get("BitsStored", 8 if stored.itemsize == 1 else 12)
+    dataset.set_pixel_data(stored, photometric, bits, generate_instance_uid=False)
     dataset.update(tags)
     return dataset
 
@@ -159,6 +159,22 @@ def _rle_dicom(pixels: np.ndarray) -> bytes:
     return dicom_bytes(dataset)
 
 
+def _dcm2niix(pixels: np.ndarray) -> bytes:
+    image = nibabel.Nifti1Image(twelve_bit(pixels)[::-1].T[..., None], None)
+    image.header["descrip"] = b"Time=101500.000"
+    return image.to_bytes()
+
+
+def _high_throughput_dicom(pixels: np.ndarray) -> bytes:
+    stored = twelve_bit(pixels)
+    return encapsulated(
+        stored,
+        imagecodecs.htj2k_encode(stored, reversible=True),
+        uid.HTJ2KLossless,
+        BitsStored=16,
+    )
+
+
 def _windowed_dicom(pixels: np.ndarray) -> bytes:
     stored = np.where(pixels == 255, 4095, 1000 + 4 * pixels.astype(np.uint16)).astype(np.uint16)
     stored[pixels == 0] = 0
@@ -205,6 +221,7 @@ LOSSLESS_FORMS: dict[str, Encoder] = {
     "coronal.nii": lambda p: nifti(p[::-1].T[:, None], np.diag([-1.0, 1, 1, 1])),
     "rows_first.nii": lambda p: nifti(p, LPS[:, [1, 0, 2, 3]]),
     "unoriented.nii": lambda p: nifti(p.T, None),
+    "dcm2niix.nii": _dcm2niix,
     "version2.nii": lambda p: nifti(p.T.astype(np.float64), LPS, nibabel.Nifti2Image),
     "mono2.dcm": lambda p: dicom(twelve_bit(p)),
     "mono1.dcm": lambda p: dicom(4095 - twelve_bit(p), "MONOCHROME1"),
@@ -233,6 +250,7 @@ LOSSLESS_FORMS: dict[str, Encoder] = {
     "deflated.dcm": lambda p: dicom(twelve_bit(p), syntax=uid.DeflatedExplicitVRLittleEndian),
     "rle.dcm": _rle_dicom,
     "j2k.dcm": lambda p: compressed_by_gdcm(dicom(twelve_bit(p)), uid.JPEG2000Lossless),
+    "htj2k.dcm": _high_throughput_dicom,
     "jpeg_lossless.dcm": lambda p: compressed_by_gdcm(dicom(twelve_bit(p)), uid.JPEGLosslessSV1),
     "jpeg_lossless_signed.dcm": lambda p: compressed_by_gdcm(dicom(signed(p)), uid.JPEGLosslessSV1),
     "jpeg_lossless_rgb.dcm": lambda p: compressed_by_gdcm(dicom(rgb(p), "RGB"), uid.JPEGLosslessSV1),

@@ -3,6 +3,8 @@ import shutil
 from pathlib import Path
 
 import cv2
+import image_forms as forms
+import numpy as np
 import pytest
 from harness import CANDIDATE, cli
 
@@ -24,7 +26,8 @@ def score(bundle, tmp_path, monkeypatch):
 
 
 def rows(path):
-    return list(csv.DictReader(Path(path).read_text().splitlines()))
+    with Path(path).open(newline="") as table:
+        return list(csv.DictReader(table))
 
 
 def test_one_bad_file_does_not_stop_the_rest(score, films):
@@ -94,3 +97,101 @@ def test_outputs_never_replace_other_files(score, films):
     assert "not a table of scores" in score(films[0], "--output", "cohort.csv", status=2).err
     assert Path("cohort.csv").read_text() == "file,patient\n"
     assert "holds an input" in score(films[0], "--masks", films[0].parent, status=2).err
+
+
+@pytest.mark.parametrize("resume", [[], ["--resume"]])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"\n", b",seen\n"),
+        (b",note,", b",ward,note,"),
+        (b"\n/", b"\nchecked by me\n/"),
+        (b"model\n", b"model,\n"),
+    ],
+)
+def test_a_table_that_the_user_has_added_to_is_not_replaced(score, films, old, new, resume):
+    score(films[0], "--output", "scores.csv")
+    score(films[1], "--output", "scores.csv")
+    assert [row["file"] for row in rows("scores.csv")] == [str(films[1])]
+    Path("scores.csv").write_bytes(edited := Path("scores.csv").read_bytes().replace(old, new))
+    assert "not a table of scores" in score(*films, "--output", "scores.csv", *resume, status=2).err
+    assert Path("scores.csv").read_bytes() == edited
+
+
+def test_resuming_knows_a_film_however_its_folder_is_spelt(score, films, monkeypatch):
+    shutil.copytree(films[0].parent, "films")
+    Path("link").symlink_to("films")
+    score("films", "--output", "scores.csv")
+    table = Path("scores.csv").absolute()
+    begun = table.read_bytes()
+    for spelling in (Path("films").absolute(), "films/../films", "link"):
+        score(spelling, "--output", table, "--resume")
+        assert table.read_bytes() == begun
+    monkeypatch.chdir("films")
+    assert "where it was begun" in score(".", "--output", table, "--resume", status=2).err
+    assert table.read_bytes() == begun
+
+
+def test_resuming_tries_a_half_copied_file_again_and_draws_missing_masks(score, films):
+    shutil.copytree(films[0].parent, "films")
+    Path("films/late.png").write_bytes(films[0].read_bytes()[:2000])
+    score("films", "--output", "scores.csv", status=1)
+    shutil.copy(films[0], "films/late.png")
+    score("films", "--output", "scores.csv", "--resume")
+    assert [row["status"] for row in rows("scores.csv")] == ["ok"] * 4
+    score("films", "--output", "scores.csv", "--resume", "--masks", "masks")
+    assert len(rows("scores.csv")) == len(list(Path("masks").iterdir())) == 4
+
+
+def test_films_in_the_masks_folder_are_scored_and_its_masks_are_not(score, films):
+    Path("films/day2").mkdir(parents=True)
+    for name in ("IM0001", "a.png", "day2/b.png"):
+        shutil.copy(films[0], Path("films", name))
+    for _ in range(2):
+        score("films", "--masks", "films/day2", "--output", "films/scores.csv")
+        names = [row["file"] for row in rows("films/scores.csv")]
+        assert names == ["films/IM0001", "films/a.png", "films/day2/b.png"]
+
+
+def test_odd_names_keep_their_rows_and_get_a_mask_each(score, films):
+    Path("films").mkdir()
+    names = ["a\rb.png", "c\nd.png", "e" * 249 + "1.png", "e" * 249 + "2.png", "é" * 125 + ".png"]
+    for name in names:
+        shutil.copy(films[0], Path("films", name))
+    for resume in ([], ["--resume"]):
+        score("films", "--masks", "masks", "--output", "scores.csv", *resume)
+        assert [row["file"] for row in rows("scores.csv")] == [f"films/{name}" for name in names]
+        assert len(list(Path("masks").iterdir())) == len(names)
+
+
+def test_a_discs_other_files_are_passed_over_and_named(score, films):
+    Path("disc").mkdir()
+    pixels = cv2.imread(str(films[0]), 0)
+    others = {"DICOMDIR": forms.REFUSED["no_pixels.dcm"].encode(pixels), "README": b"Hello", "notes.txt": b""}
+    others |= {"viewer.exe": b"MZ\0\0"}
+    for name, content in (others | {"IM0001": forms.dicom(pixels), "film.txt": forms.raster(pixels)}).items():
+        Path("disc", name).write_bytes(content)
+    result = score("disc", "--output", "scores.csv")
+    assert [row["file"] for row in rows("scores.csv")] == ["disc/IM0001", "disc/film.txt"]
+    assert all(name in result.err for name in others)
+    Path("disc/IM0002").write_bytes(bytes(1000))
+    assert "IM0002,refused" in score("disc", status=1).out
+    assert "notes.txt,refused" in score("disc/notes.txt", status=1).out
+
+
+@pytest.mark.parametrize(("error", "cause"), [(MemoryError, "out of memory"), (ImportError, "Traceback")])
+def test_a_failure_that_is_not_the_files_is_an_error_and_no_refusal(score, films, monkeypatch, error, cause):
+    def fail(content):
+        raise error
+
+    monkeypatch.setattr("mavidh.imaging.reader.decode_raster", fail)
+    assert cause in score(films[0], status=2).err
+
+
+def test_a_mask_comes_back_on_the_whole_picture(score):
+    phantom = draw_phantom(7, severity=0.3)
+    margins = ((20, 50), (200, 90))
+    stored = np.pad(phantom.pixels, margins, constant_values=255).T.copy()
+    Path("film.dcm").write_bytes(forms.dicom(stored, PatientOrientation=["F", "L"]))
+    score("film.dcm", "--masks", "masks", "--explain", "explained")
+    assert dice(cv2.imread("masks/film.dcm.png", 0) > 0, np.pad(phantom.mask, margins).T) > 0.9

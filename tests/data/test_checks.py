@@ -154,3 +154,14 @@ def test_built_in_data_is_mended_and_the_segmenter_loses_the_leaked_patient_too(
         blank,
         "the mask is empty, or nearly so",
     ]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [(np.transpose, "rows and columns are swapped"), (np.flipud, "upside down"), (np.fliplr, "mirrored")],
+)
+def test_a_mask_that_lies_another_way_than_its_film_is_reported(study, spoil, cause):
+    mask = study / "masks/training-001-day00.png"
+    Image.fromarray(spoil(np.asarray(Image.open(mask)))).save(mask)
+    (problem,) = find_problems(*load(study), folds=3)
+    assert problem.name == mask.name and cause in problem.cause

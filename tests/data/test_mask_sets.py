@@ -1,13 +1,18 @@
+import gzip
 import zipfile
 
+import image_forms as forms
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageFilter
 
 from mavidh.data import mask_files
+from mavidh.data.mask_files import lay_on_film, read_parts
 from mavidh.data.mask_sets import MaskSet, load_folder, load_nlm, load_v7, read_mask
+from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import MavidhError
+from mavidh.imaging.reader import read_film
 
 LEFT, RIGHT = np.zeros((2, 64, 64), dtype=np.uint8)
 LEFT[8:56, 40:56] = RIGHT[8:56, 8:24] = 1
@@ -118,3 +123,37 @@ def test_the_patients_table_reads_ids_as_a_cohort_does(tmp_path):
     table.write_text("file,patient\n\u00fc.png,1.23457E+11\n", encoding="cp1252")
     with pytest.raises(MavidhError, match="has rounded"):
         load_folder(tmp_path / "images", tmp_path / "masks", patients=table)
+
+
+@pytest.mark.parametrize(
+    ("film", "mask"),
+    [
+        (forms.raster, lambda lungs: forms.nifti(lungs.T[..., None])),
+        (forms.FORMS["2d.nii"], lambda lungs: forms.nifti(lungs[::-1, ::-1].T.astype(np.float32), np.eye(4))),
+        (forms.FORMS["ras.nii"], lambda lungs: forms.nifti(lungs[::-1, ::-1].T[..., None], None)),
+        # An editor writes the mask on the film's own voxels, under an orientation that it makes up.
+        (forms.FORMS["dcm2niix.nii"], lambda lungs: forms.nifti(lungs[::-1].T[..., None])),
+    ],
+)
+def test_a_nifti_mask_lies_on_its_film(tmp_path, film, mask):
+    phantom = draw_phantom(4, size=128)
+    for name, content in {
+        "images/a.nii.gz": film(phantom.pixels),
+        "masks/a_seg.nii.gz": mask(phantom.mask * np.uint8(1)),
+    }.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_bytes(gzip.compress(content))
+    (row,) = load_folder(tmp_path / "images", tmp_path / "masks").films.itertuples()
+    lungs = lay_on_film(read_parts(row.masks, row.file), read_film(row.file, size=128))
+    np.testing.assert_array_equal(lungs, phantom.mask)
+
+
+def test_a_mask_is_cut_and_turned_with_its_film(tmp_path):
+    phantom, margins = draw_phantom(4, size=128), ((10, 30), (70, 20))
+    film = read_film(
+        forms.dicom(np.pad(phantom.pixels, margins)[:, ::-1].copy(), PatientOrientation=["R", "F"]), size=128
+    )
+    drawn = np.pad(phantom.mask, margins)[:, ::-1] * np.uint8(255)
+    np.testing.assert_array_equal(
+        lay_on_film([np.kron(drawn, np.ones((2, 2), np.uint8))], film), phantom.mask
+    )

@@ -93,3 +93,104 @@ def test_a_value_that_runs_into_the_name_is_never_shown(element, caplog, recwarn
         read_film(bytes(content))
     shown = [*traceback.format_exception(refusal.value), caplog.text, *capfd.readouterr()]
     assert "Ingrid" not in "".join(shown + [str(warning.message) for warning in recwarn])
+
+
+@pytest.mark.parametrize(
+    ("stored", "tags"),
+    [
+        (STORED * 4, {"WindowCenter": 2047.5, "WindowWidth": 4096}),
+        (STORED + 12500, {"WindowCenter": 3200, "WindowWidth": 2400}),
+        (STORED, {"WindowCenter": 128, "WindowWidth": 256}),
+        (STORED, {"WindowCenter": 3000, "WindowWidth": 2400}),  # it would turn the lungs black
+        (STORED, {"WindowCenter": 40, "WindowWidth": 400, "VOILUTFunction": "SIGMOID"}),
+        (STORED, {"VOILUTSequence": forms.lookup_table(np.arange(256))}),
+    ],
+)
+def test_a_window_that_does_not_fit_the_pixels_is_ignored(stored, tags):
+    assert difference(forms.dicom(stored, BitsStored=16, **tags), STORED).max() <= 1
+
+
+def test_the_first_window_that_fits_is_used():
+    content = forms.dicom(STORED, WindowCenter=[100, 1800], WindowWidth=[200, 1901])
+    assert difference(content, STORED.clip(849.5, 2749.5)).max() <= 1
+
+
+def test_decimal_commas_are_read_and_other_text_is_named():
+    tags = {
+        "RescaleSlope": "-1.50",
+        "RescaleIntercept": "6000.5",
+        "WindowCenter": "3300.5",
+        "WindowWidth": "2900",
+    }
+    content = with_commas = forms.dicom(STORED, **tags)
+    for value in tags.values():
+        with_commas = with_commas.replace(value.encode(), value.replace(".", ",").encode())
+    assert with_commas != content and difference(with_commas, content).max() == 0
+    with pytest.raises(Refusal, match="RescaleSlope is not a number"):
+        read_film(content.replace(b"-1.50", b"steep"))
+
+
+@pytest.mark.parametrize(
+    ("directions", "lay"),
+    {
+        "LF": lambda p: p,
+        "RF": lambda p: p[:, ::-1],
+        "LH": lambda p: p[::-1],
+        "RH": lambda p: p[::-1, ::-1],
+        "FL": lambda p: p.T,
+        "HL": lambda p: p[::-1].T,
+        "FR": lambda p: p[:, ::-1].T,
+        "HR": lambda p: p[::-1, ::-1].T,
+    }.items(),
+)
+def test_patient_orientation_is_followed(directions, lay):
+    upright = STORED[:, 8:-8]
+    film = read_film(forms.dicom(lay(upright).copy(), PatientOrientation=list(directions)), size=128)
+    assert np.abs(film.pixels.astype(int) - read_film(upright, size=128).pixels).max() <= 1
+    assert film.proportions == upright.shape
+    marks = np.arange(upright.size, dtype=np.float32).reshape(upright.shape)
+    assert (
+        np.corrcoef(film.to_picture(film.from_picture(lay(marks))).ravel(), lay(marks).ravel())[0, 1] > 0.999
+    )
+
+
+def test_a_side_view_by_its_orientation_is_refused():
+    with pytest.raises(Refusal, match="side view"):
+        read_film(forms.dicom(STORED, PatientOrientation=["A", "F"]))
+
+
+def in_noise(low):
+    stored = np.random.default_rng(0).integers(low, low + 100, (168, 188)).astype(np.uint16)
+    stored[10:138, 30:158] = STORED + 200
+    return stored
+
+
+@pytest.mark.parametrize("low", [0, 30000])
+@pytest.mark.parametrize("photometric", ["MONOCHROME1", "MONOCHROME2"])
+def test_a_range_of_padding_is_left_out(low, photometric):
+    dataset = forms.dicom_dataset(in_noise(low), photometric, BitsStored=16)
+    dataset.add_new("PixelPaddingValue", "US", low + 99)
+    dataset.add_new("PixelPaddingRangeLimit", "US", low)
+    assert difference(forms.dicom_bytes(dataset), forms.dicom(STORED, photometric)).max() <= 1
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {
+            "ShutterShape": "RECTANGULAR",
+            **{"ShutterLeftVerticalEdge": 31, "ShutterRightVerticalEdge": 158},
+            **{"ShutterUpperHorizontalEdge": 11, "ShutterLowerHorizontalEdge": 138},
+        },
+        {"ShutterShape": "POLYGONAL", "VerticesOfThePolygonalShutter": [11, 31, 11, 158, 138, 158, 138, 31]},
+    ],
+)
+def test_what_a_shutter_hides_is_left_out(tags):
+    assert difference(forms.dicom(in_noise(30000), BitsStored=16, **tags), STORED).max() <= 1
+
+
+def test_a_round_shutter_leaves_black_corners():
+    tags = {"ShutterShape": "CIRCULAR", "CenterOfCircularShutter": [74, 94], "RadiusOfCircularShutter": 62}
+    film = read_film(forms.dicom(in_noise(30000), BitsStored=16, **tags))
+    assert np.abs(np.subtract(film.region, (11, 136, 31, 156))).max() <= 4
+    assert film.pixels[:20, :20].max() == 0 and film.pixels.std() > 50

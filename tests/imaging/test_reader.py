@@ -270,3 +270,20 @@ def test_the_awkward_files():
             read_film(path)
     for name in ("chest_mono1_10bit.dcm", "thnov10p5641g006-c.png", "ARDSSevere.png"):
         assert read(awkward / "real" / name).std() > 30
+
+
+def test_dark_lung_between_ribs_is_not_erased_as_lettering():
+    film = np.full((512, 512), 150, np.float32) + np.linspace(0, 60, 512, dtype=np.float32)[:, None]
+    lungs = np.zeros(film.shape, bool)
+    for top in range(100, 400, 50):
+        lungs[top : top + 26, 80:220] = lungs[top : top + 26, 290:430] = True
+    film[lungs] = np.random.default_rng(0).uniform(40, 80, lungs.sum())
+    film = cv2.GaussianBlur(film, (0, 0), 1) + np.random.default_rng(1).normal(0, 1, film.shape)
+    assert np.mean(read(film, 512)[lungs] == 0) < 0.15
+
+
+@pytest.mark.parametrize("tint", [(1, 0.85, 0.3), (0.75, 0.55, 1), (0.1, 0.6, 1)])
+def test_a_strongly_tinted_and_unevenly_lit_film_is_read(tint):
+    strength = np.linspace(0.8, 1.1, PICTURE.shape[1])[:, None]
+    tinted = forms.rgb(PICTURE) * (1 - (1 - np.array(tint)) * strength).clip(0)
+    assert np.corrcoef(read(tinted.astype(np.uint8)).ravel(), read(PICTURE).ravel())[0, 1] > 0.97

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from harness import CANDIDATE
+from PIL import Image
 
 from mavidh.data.phantoms import draw_phantom
 
@@ -35,3 +36,11 @@ import sys, mavidh
 assert mavidh.load({CANDIDATE!r}).score({str(films[0])!r}).status == "ok"
 print(sorted({{"torch", "sklearn", "hydra", "matplotlib"}} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+def test_a_folder_and_a_pil_image_are_scored(pipeline, films):
+    answers = list(pipeline.score_many(str(films[0].parent)))
+    assert [each.file for each in answers] == films
+    assert answers == [pipeline.score(Image.open(film)) for film in films]
+    with pytest.raises(TypeError, match="takes one"):
+        pipeline.score_many(films[0].read_bytes())

@@ -172,7 +172,8 @@ def test_mistakes_are_named(project, arguments, message):
 def test_with_no_champion_the_error_says_how_to_get_one(crown, films):
     assert "mavidh promote --model mavidh-demo" in cli("score", films[0], "--model", NAME, status=2).err
     crown(1)
-    assert "Or use --model mavidh-demo" in cli("score", films[0], status=2).err
+    message = cli("score", films[0], status=2).err
+    assert "`mavidh run` registers a model" in message and "demo" not in message
 
 
 def test_no_store_is_made_by_asking(tmp_path, monkeypatch):

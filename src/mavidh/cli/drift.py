@@ -1,5 +1,6 @@
 """`mavidh drift`."""
 
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,11 @@ def main(command: str, arguments: list[str]) -> int:
     from mavidh.serving.locate import bundle_in, model_folder, open_folder
     from mavidh.text_table import align
 
-    if not (files := list(Inputs(options.paths, outputs=[]))):
-        parser.error(f"there are no files in {', '.join(map(str, options.paths))}")
+    inputs = Inputs(options.paths, outputs=[])
+    if inputs.passed_over:
+        print(inputs.describe_passed_over(), file=sys.stderr)
+    if not (files := inputs.files):
+        parser.error(f"there are no images in {', '.join(map(str, options.paths))}")
     if options.patients is not None and not 0 < options.patients <= len(files):
         parser.error(f"--patients must be from 1 to {len(files)}, the number of files")
     with model_folder(options.model) as folder:

@@ -69,7 +69,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except Exception as error:
         if (message := _explain(error)) is None:
-            raise
+            sys.excepthook(*sys.exc_info())  # Python itself would exit with 1, which commands give a meaning
+            return FAILED
         print(f"mavidh: {redact(message)}", file=sys.stderr)
         return FAILED
 
@@ -78,6 +79,8 @@ def _explain(error: Exception) -> str | None:
     """None for a fault in the code, which deserves its traceback."""
     if isinstance(error, MavidhError | OSError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. OMP_NUM_THREADS=1 works on one film at a time."
     if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("mavidh"):
         return f"This command needs {error.name}: install the extra `train`, with `pip install '.[train]'`."
     if type(error).__module__.partition(".")[0] in ("mlflow", "sqlalchemy", "sqlite3"):

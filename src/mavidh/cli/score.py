@@ -25,7 +25,7 @@ def main(command: str, arguments: list[str]) -> int:
     parser.add_argument("--output", type=Path, metavar="FILE.csv", help="default: standard output")
     parser.add_argument("--masks", type=Path, metavar="DIR", help="write each film's lung mask here")
     parser.add_argument("--explain", type=Path, metavar="DIR", help="draw each film's findings here")
-    parser.add_argument("--resume", action="store_true", help="skip the files that --output already has")
+    parser.add_argument("--resume", action="store_true", help="skip the files that --output has scores for")
     parser.add_argument(
         "--engine", choices=("local", "ray"), default="local", help="ray: on the cluster at $RAY_ADDRESS"
     )
@@ -52,8 +52,10 @@ def _score(options: argparse.Namespace) -> int:
     masks, explanations = (each and each.absolute() for each in (options.masks, options.explain))
     folders = [each for each in (masks, explanations) if each]
     inputs = Inputs(options.paths, outputs=[*folders, options.output] if options.output else folders)
-    if not (files := list(inputs)):
-        raise MavidhError(f"There are no files in {', '.join(map(str, options.paths))}")
+    if inputs.passed_over:
+        print(inputs.describe_passed_over(), file=sys.stderr)
+    if not (files := inputs.files):
+        raise MavidhError(f"There are no images in {', '.join(map(str, options.paths))}")
 
     def score(pipeline: Pipeline, file: Path) -> Answer:
         answer = pipeline.score(file)
@@ -63,11 +65,15 @@ def _score(options: argparse.Namespace) -> int:
             write_picture(draw_explanation(answer, answer.lungs), inputs.picture_path(file, explanations))
         return replace(answer, lungs=None)
 
+    def has_pictures(file: Path) -> bool:
+        return all(inputs.picture_path(file, folder).is_file() for folder in folders)
+
     with model_folder(options.model) as model:
         pipeline = open_folder(model)
         table = ScoreTable(pipeline)
-        with table.open(options.output, resume=options.resume):
-            files = [file for file in files if not table.has(file)]
+        if options.resume:
+            files = table.take_over(options.output, files, has_pictures)
+        with table.open(options.output):
             for folder in folders:
                 folder.mkdir(parents=True, exist_ok=True)
             if options.engine == "ray":
@@ -78,6 +84,6 @@ def _score(options: argparse.Namespace) -> int:
                 answers = map_ahead(partial(score, pipeline), files)
             for answer, file in zip(progress(answers, "Scoring", total=len(files)), files, strict=True):
                 table.write(file, answer)
-    refused = sum(status == "refused" for status in table.statuses.values())
+    refused = table.statuses.count("refused")
     print(f"{len(table.statuses) - refused} scored, {refused} refused", file=sys.stderr)
     return SOME_REFUSED if refused else 0

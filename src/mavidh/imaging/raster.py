@@ -1,6 +1,7 @@
 """PNG, JPEG, TIFF, BMP, WebP and their like, as upright arrays of grey or RGB values."""
 
 import io
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -42,6 +43,16 @@ def decode_raster(content: bytes) -> np.ndarray:
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     swap, row_step, column_step = ORIENTATIONS.get(orientation, (False, 1, 1))
     return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
+
+
+def is_raster(file: BinaryIO) -> bool:
+    try:
+        Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        return False
+    except Exception:  # it opens like a picture, and the reader will name its fault
+        return True
+    return True
 
 
 def image_pixels(image: Image.Image) -> np.ndarray:

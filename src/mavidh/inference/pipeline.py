@@ -1,19 +1,22 @@
 """The one path from an image to its score. Evaluation, the command line and the server all take it."""
 
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from mavidh.errors import Refusal
+from mavidh.imaging.reader import Source
+from mavidh.inference.batch import Inputs
 from mavidh.inference.bundle import Manifest, open_bundle
 from mavidh.inference.features import EXTRACTOR, read_features
 from mavidh.inference.graph import Graph
 from mavidh.inference.head import Head
 from mavidh.inference.known_answer import check_answer
-from mavidh.inference.lungs import LungFinder, Lungs, Source
+from mavidh.inference.lungs import LungFinder, Lungs
 from mavidh.inference.threads import map_ahead
 
 
@@ -27,6 +30,7 @@ class Answer:
     findings: dict[str, float] = field(default_factory=dict)
     contributions: dict[str, float] = field(default_factory=dict)  # to the score's log-odds
     lungs: Lungs | None = field(default=None, repr=False, compare=False)
+    file: Path | None = field(default=None, compare=False)  # if a path was scored
 
 
 class Pipeline:
@@ -46,12 +50,13 @@ class Pipeline:
             check_answer(self, folder)
 
     def score(self, source: Source) -> Answer:
-        """Score a file, its bytes or an array of pixels. What cannot be scored is refused, not raised."""
+        """Score a file, its bytes, a PIL image or an array. What cannot be scored is refused, not raised."""
+        file = Path(source) if isinstance(source, str | os.PathLike) else None
         try:
             lungs = self.finder.find(source)
         except Refusal as refusal:
-            return Answer("refused", reason=str(refusal))
-        return self.answer(lungs, self.features(lungs))
+            return Answer("refused", reason=str(refusal), file=file)
+        return replace(self.answer(lungs, self.features(lungs)), file=file)
 
     def features(self, lungs: Lungs) -> np.ndarray:
         return read_features(self._extractor, lungs, self.manifest.preprocessing)
@@ -70,6 +75,10 @@ class Pipeline:
             lungs=lungs,
         )
 
-    def score_many(self, sources: Iterable[Source]) -> Iterator[Answer]:
-        """The answers of `score`, in order, using every core."""
+    def score_many(self, sources: Iterable[Source] | str | os.PathLike[str]) -> Iterator[Answer]:
+        """The answers of `score`, in order, using every core. A folder is searched as by `mavidh score`."""
+        if isinstance(sources, str | os.PathLike):
+            sources = Inputs([Path(sources)], outputs=[]).files
+        elif isinstance(sources, bytes | bytearray) or getattr(sources, "ndim", None) == 2:
+            raise TypeError("`score_many` takes several films, or a folder; `score` takes one")
         return map_ahead(self.score, sources)

@@ -2,16 +2,21 @@
 
 import csv
 import io
+import os
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from mavidh.errors import MavidhError
+from mavidh.inference.batch import identity
 from mavidh.inference.pipeline import Answer, Pipeline
 
-FIRST_COLUMNS = ["file", "status", "score", "reason"]
+FIRST_COLUMNS = ["file", "status", "score", "reason", "note", "mask_quality"]
+
+Row = dict[str, str]
 
 
 def as_text(cell: str) -> str:
@@ -20,78 +25,138 @@ def as_text(cell: str) -> str:
 
 
 class ScoreTable:
-    """`statuses` holds every file that has a row, those of the run that is continued too."""
+    """`statuses` has one for each row, those of the run that is continued too."""
 
     def __init__(self, pipeline: Pipeline):
-        names = pipeline.manifest.findings
-        contributions = [f"{name}_contribution" for name in names]
-        self._columns = [*FIRST_COLUMNS, "note", "mask_quality", *names, *contributions, "model"]
-        self._model = pipeline.label
-        self.statuses: dict[str, str] = {}
+        self._columns, self._model = _columns(pipeline.manifest.findings), as_text(pipeline.label)
+        self.statuses: list[str] = []
+
+    def take_over(self, path: Path, files: Sequence[Path], is_done: Callable[[Path], bool]) -> list[Path]:
+        """Keep the table's finished rows, and give the files that are left to score.
+
+        A refused file is tried again, as it may have been half copied. So is one unless it `is_done`.
+        """
+        rows = self._read(path) if path.is_file() else []
+        waiting = {_identity(_cell(file)): file for file in files}
+        _check_same_folder(path, [row["file"] for row in rows], waiting)
+        kept = []
+        for row in rows:
+            file = waiting.get(key := _identity(row["file"]))
+            if file is None or (row["status"] == "ok" and is_done(file)):
+                waiting.pop(key, None)
+                kept.append(row)
+        if kept:
+            partial = path.resolve().with_name(".mavidh-scores.partial")
+            partial.touch()
+            shutil.copymode(path, partial)
+            lines = map(_line, [self._columns, *(row.values() for row in kept)])
+            partial.write_text("".join(lines), encoding="utf-8", newline="")
+            partial.replace(path.resolve())
+        self.statuses = [row["status"] for row in kept]
+        return list(waiting.values())
 
     @contextmanager
-    def open(self, path: Path | None, *, resume: bool) -> Iterator[None]:
+    def open(self, path: Path | None) -> Iterator[None]:
+        """An earlier table of scores is replaced, unless it was taken over."""
         if path is None:
             self._start(sys.stdout)
             yield
             return
-        if path.is_file() and path.stat().st_size:
-            self._take_over(path, resume)
+        if not self.statuses and path.is_file() and path.stat().st_size:
+            _check_replaceable(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a" if self.statuses else "w", encoding="utf-8", newline="") as stream:
             self._start(stream)
             yield
-
-    def has(self, file: Path) -> bool:
-        return _cell(file) in self.statuses
 
     def write(self, file: Path, answer: Answer) -> None:
         figures = {"score": answer.score, "mask_quality": answer.mask_quality, **answer.findings}
         figures |= {f"{name}_contribution": value for name, value in answer.contributions.items()}
         row = {"file": _cell(file), "status": answer.status, "reason": as_text(answer.reason)}
         row |= {name: repr(round(value, 8)) for name, value in figures.items() if value is not None}
-        self._writer.writerow(row | {"note": answer.note, "model": as_text(self._model)})
+        row |= {"note": answer.note, "model": self._model}
+        self._stream.write(_line(row.get(name, "") for name in self._columns))
         self._stream.flush()
-        self.statuses[row["file"]] = answer.status
+        self.statuses.append(answer.status)
 
     def _start(self, stream: TextIO) -> None:
-        self._stream, self._writer = stream, csv.DictWriter(stream, self._columns, lineterminator="\n")
+        self._stream = stream
         if not self.statuses:
-            self._writer.writeheader()
+            stream.write(_line(self._columns))
 
-    def _take_over(self, path: Path, resume: bool) -> None:
-        with path.open("r+b") as stream:
-            ours = stream.readline().startswith(",".join(FIRST_COLUMNS).encode())
-            if not resume:
-                if not ours:
-                    raise MavidhError(f"{path} exists and is not a table of scores; choose another name")
-                return
-            stream.seek(0)
-            content = stream.read()
-            whole = content[: content.rfind(b"\n") + 1]  # a kill can leave half a row
-            try:
-                if not ours or b"\r" in content[len(whole) :]:
-                    raise csv.Error
-                self.statuses = self._read(whole.decode(), path)
-            except (csv.Error, UnicodeDecodeError):
-                raise MavidhError(
-                    f"{path} is not a table of scores as `mavidh score` writes it, so it cannot be continued."
-                    " If a spreadsheet has saved it since, score into a new file."
-                ) from None
-            stream.truncate(len(whole))
-
-    def _read(self, text: str, path: Path) -> dict[str, str]:
+    def _read(self, path: Path) -> list[Row]:
         """New rows go under the old ones, so the columns must still be exactly ours."""
-        rows, statuses = csv.DictReader(io.StringIO(text, newline="")), {}
-        for row in rows:
-            if row.get("status") not in ("ok", "refused") or not row.get("model"):
+        try:
+            columns, rows = _parse(path)
+            if foreign := {row["model"] for row in rows} - {self._model}:
+                raise MavidhError(f"{path} was begun with {min(foreign)}, not with {self._model}")
+            if rows and columns != self._columns:
                 raise csv.Error
-            if row["model"] != as_text(self._model):
-                raise MavidhError(f"{path} was begun with {row['model']}, not with {self._model}")
-            statuses[row["file"]] = row["status"]
-        if statuses and rows.fieldnames != self._columns:
-            raise csv.Error
-        return statuses
+        except (csv.Error, UnicodeDecodeError):
+            raise MavidhError(
+                f"{path} is not a table of scores as `mavidh score` writes it, so it cannot be continued."
+                " If a spreadsheet has saved it since, score into a new file."
+            ) from None
+        return rows
+
+
+def _columns(findings: Sequence[str]) -> list[str]:
+    return [*FIRST_COLUMNS, *findings, *(f"{name}_contribution" for name in findings), "model"]
+
+
+def _parse(path: Path) -> tuple[list[str], list[Row]]:
+    """Raises `csv.Error` unless it is some model's table, with nothing added. A kill can leave half a row."""
+    if not (content := path.read_bytes()):
+        return [], []
+    columns, *records = list(csv.reader(io.StringIO(content.decode(errors="surrogateescape"), newline="")))
+    findings = columns[len(FIRST_COLUMNS) : -1]
+    if columns != _columns(findings[: len(findings) // 2]) or b"\n" not in content:
+        raise csv.Error
+    if records and not content.endswith(b"\n") and len(records.pop()) > len(columns):
+        raise csv.Error
+    content[: content.rfind(b"\n")].decode()
+    if any(len(each) != len(columns) or each[1] not in ("ok", "refused") for each in records if each):
+        raise csv.Error
+    return columns, [dict(zip(columns, each, strict=True)) for each in records if each]
+
+
+def _check_replaceable(path: Path) -> None:
+    try:
+        _parse(path)
+    except (csv.Error, UnicodeDecodeError):
+        raise MavidhError(
+            f"{path} exists and is not a table of scores as `mavidh score` writes it, or has been added to."
+            " Choose another name."
+        ) from None
+
+
+def _check_same_folder(table: Path, cells: Iterable[str], files: Iterable[str]) -> None:
+    """Seen from another working folder, relative paths lead nowhere, and each film would get a second row."""
+    lost = {
+        tuple(part for part in Path(cell).parts if part != ".."): cell
+        for cell in cells
+        if not Path(cell).is_absolute() and not _exists(cell)
+    }
+    for parts in (Path(file).parts for file in files) if lost else ():
+        if cell := next((lost[parts[start:]] for start in range(len(parts)) if parts[start:] in lost), None):
+            raise MavidhError(
+                f"{table} names {cell!r}, which is not here. Resume in the folder where it was begun."
+            )
+
+
+def _exists(cell: str) -> bool:
+    return "\\udc" in cell or os.path.lexists(cell)  # a name that is not text cannot be looked up
+
+
+def _identity(cell: str) -> str:
+    return identity(Path(cell))
+
+
+def _line(cells: Iterable[str]) -> str:
+    """The csv module quotes a carriage return only if its own lines end with one."""
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _cell(file: Path) -> str:

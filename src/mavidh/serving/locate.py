@@ -67,7 +67,7 @@ def open_folder(folder: Path) -> Pipeline:
 
 
 def no_champion(name: str) -> MavidhError:
-    """Says how to make one, and which other models have one."""
+    """Says how to make one. It suggests no other model: the demo's would score real films, and wrongly."""
     from mavidh.serving.connection import client
 
     models = client().search_registered_models()
@@ -75,8 +75,7 @@ def no_champion(name: str) -> MavidhError:
         advice = f"`mavidh promote --model {name}` makes its candidate the champion."
     else:
         advice = "`mavidh run` registers a model, and `mavidh promote` makes it the champion."
-    others = [f"--model {each.name}" for each in models if CHAMPION in each.aliases]
-    return MavidhError(f"{name} has no champion: {advice}" + f" Or use {' or '.join(others)}." * bool(others))
+    return MavidhError(f"{name} has no champion: {advice} `mavidh models` lists what is registered.")
 
 
 def require_store(uri: str) -> None:
@@ -84,7 +83,7 @@ def require_store(uri: str) -> None:
     if (database := local_database()) and not database.is_file():
         raise MavidhError(
             f"Cannot load {uri}: there is no {database}. `mavidh run` registers a model and `mavidh promote`"
-            " makes it the champion; `mavidh demo` does both."
+            " makes it the champion."
         )
 
 

@@ -15,7 +15,7 @@ from mavidh.inference.threads import cores, map_ahead
 from mavidh.serving.locate import BUNDLE, open_folder
 
 MAX_IMAGES = 64
-FIELDS = [each.name for each in fields(Answer) if each.name != "lungs"]
+FIELDS = [each.name for each in fields(Answer) if each.name not in ("lungs", "file")]
 # The server gives each request a thread. More films at once than cores would only take more memory.
 _TURNS = Semaphore(cores())
 

@@ -75,6 +75,8 @@ def _decompress_with_gdcm(dataset: Dataset, frame: bytes, bits: int) -> None:
         capture_output=True,
         timeout=GDCM_TIMEOUT_SECONDS,
     )
+    if child.returncode == -9:  # SIGKILL, as the kernel sends it
+        raise MemoryError
     # Where data is missing, GDCM fills in the rest and only prints a line.
     if child.returncode or b"premature end" in child.stderr.lower():
         raise Refusal("the DICOM file's compressed pixels are damaged or cut short")
