@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from mavidh.training.resample import average_to, sample_with_border
+
 _EQUALISED_SPREAD = 12**-0.5
 
 
@@ -51,9 +53,7 @@ class Augmentation:
     def _flatten(self, films: Tensor) -> Tensor:
         """Bedside systems even out the large contrasts, which leaves the abdomen as dark as a lung."""
         (amount,) = _draw(1, films).relu()
-        broad = functional.interpolate(
-            functional.adaptive_avg_pool2d(films, 6), films.shape[-2:], mode="bicubic"
-        )
+        broad = functional.interpolate(average_to(films, 6), films.shape[-2:], mode="bicubic")
         flat = films - self.flatten * amount.sqrt() * broad
         spread, mean = torch.std_mean(flat, (2, 3), keepdim=True)
         return (0.5 + (flat - mean) * _EQUALISED_SPREAD / spread.clamp(1e-3)).clamp(0, 1)
@@ -70,7 +70,7 @@ class Augmentation:
         grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(films.shape), False)
         layers = functional.grid_sample(torch.cat([films, masks], 1), grid, align_corners=False)
         # Were the surround always black, the lungs would never end far from the body's visible edge.
-        drawn_out = functional.grid_sample(films, grid, padding_mode="border", align_corners=False)
+        drawn_out = sample_with_border(films, grid)
         layers[edge > -0.5, :1] = drawn_out[edge > -0.5]
         return layers
 
@@ -78,7 +78,7 @@ class Augmentation:
         gamma, strength, grain = _draw(3, films)
         # Mask sets hold few very sick lungs, so half the films get clouds that whiten theirs.
         clouds = torch.rand(len(films), 1, 6, 6, device=films.device)
-        clouds = clouds * functional.adaptive_avg_pool2d(masks, 6)
+        clouds = clouds * average_to(masks, 6)
         clouds = functional.interpolate(clouds, films.shape[-2:], mode="bilinear")
         films = films + (1 - films) * (2 * self.haze * strength.relu() * clouds).clamp(max=1)
         # Without grain, the network would let a file's rounding errors move its masks.

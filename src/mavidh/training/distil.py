@@ -11,7 +11,8 @@ from torch.nn import functional
 from mavidh.progress import progress
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.extractors.base import pool_zones
-from mavidh.training.precision import fastest_precision, for_training
+from mavidh.training.precision import fastest_layout, fastest_precision, for_training
+from mavidh.training.resample import average_to, sample_with_border
 from mavidh.training.student import Student
 
 _ZONE_WEIGHT = 3  # single places teach more, but the zones' means are what is served
@@ -30,10 +31,10 @@ class Lessons:
         fabric = Fabric(
             accelerator=accelerator,
             devices=1,
-            precision=precision or fastest_precision(),  # type: ignore[arg-type]
+            precision=precision or fastest_precision(accelerator),  # type: ignore[arg-type]
             plugins=[LightningEnvironment()],  # or it would take its ranks from Slurm
         )
-        for_training(student).to(fabric.device).train()
+        for_training(student).to(fabric.device, memory_format=fastest_layout(fabric.device)).train()
         teacher.to(fabric.device).requires_grad_(False)
 
         def teachers_maps(films: Tensor) -> list[Tensor]:
@@ -59,7 +60,7 @@ class Lessons:
 
 
 def _loss(errors: Tensor, masks: Tensor) -> Tensor:
-    weights = functional.adaptive_avg_pool2d(masks, errors.shape[-1])
+    weights = average_to(masks, errors.shape[-1])
     by_place = (errors.square().mean(1, keepdim=True) * weights).sum() / weights.sum()
     return by_place + _ZONE_WEIGHT * pool_zones(errors, masks).square().mean()
 
@@ -83,7 +84,7 @@ def _warp(views: Tensor) -> Tensor:
     moves[:, 0] *= torch.randn(len(views), 1).sign()  # mirrors half of them
     grid = functional.affine_grid(moves.to(views.device), list(views.shape), align_corners=False)
     bends = 0.04 * _clouds(views, 4).permute(0, 2, 3, 1)
-    return functional.grid_sample(views, grid + bends, padding_mode="border", align_corners=False)
+    return sample_with_border(views, grid + bends)
 
 
 def _clouds(like: Tensor, across: int) -> Tensor:

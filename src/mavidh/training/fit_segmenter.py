@@ -56,6 +56,9 @@ def fit_segmenter(
     train, validation = (_tensors(films[films["split"] == part], size) for part in ("train", "validation"))
     best = ModelCheckpoint(checkpoints, "best", monitor=MONITOR, mode="max", enable_version_counter=False)
     last = ModelCheckpoint(checkpoints, "last", enable_version_counter=False)
+    precision = trainer_options.get("precision") or fastest_precision(
+        trainer_options.get("accelerator", "auto")
+    )
     trainer = Trainer(
         max_epochs=epochs,
         callbacks=[EarlyStopping(MONITOR, patience=patience, mode="max"), best, last, _Epochs(seed, watcher)],
@@ -66,7 +69,7 @@ def fit_segmenter(
         enable_progress_bar=False,
         enable_model_summary=False,
         num_sanity_val_steps=0,
-        **{**trainer_options, "precision": trainer_options["precision"] or fastest_precision()},
+        **{**trainer_options, "precision": precision},
     )
     resume = checkpoints / "last.ckpt"
     batches = _Batches(train, validation, batch_size, seed, loader_workers)

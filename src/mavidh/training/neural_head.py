@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from sklearn.base import BaseEstimator, ClassifierMixin
 from torch import Tensor, nn
 from torch.nn import functional
@@ -30,7 +31,10 @@ class NeuralHead(ClassifierMixin, BaseEstimator):
                 nn.Linear(findings.shape[1], self.hidden), nn.Tanh(), nn.Linear(self.hidden, 2)
             )
         batch = torch.tensor(findings, dtype=torch.float32), torch.tensor(np.asarray(labels))
-        trainer = Trainer(accelerator="cpu", max_steps=self.steps, barebones=True)
+        # Inside a Slurm job Lightning would take its ranks from Slurm, and requeue the job by itself.
+        trainer = Trainer(
+            accelerator="cpu", max_steps=self.steps, barebones=True, plugins=[LightningEnvironment()]
+        )
         trainer.fit(_Learner(network, self.learning_rate, self.weight_decay), iter([batch] * self.steps))
         self.network_, self.classes_ = network.append(nn.Softmax(1)).eval(), np.array([0, 1])
         return self

@@ -1,17 +1,29 @@
-"""Mixed precision, where it is faster."""
+"""Mixed precision and channels-last tensors, where they are faster."""
 
 import torch
 from torch import Tensor, nn
 
+# In channels-last layout, batch normalisation's backward pass on MPS fails or gives wrong gradients.
+_CHANNELS_FIRST = ("mps",)
 
-def fastest_precision() -> str:
-    if torch.cuda.is_available():
+
+def fastest_precision(accelerator: str) -> str:
+    """For the device that Lightning takes for this `accelerator`."""
+    if accelerator in ("auto", "gpu"):
+        accelerator = "mps" if torch.backends.mps.is_available() else "cuda"
+        if accelerator == "cuda" and not torch.cuda.is_available():
+            accelerator = "cpu"
+    if accelerator == "cuda" and torch.cuda.is_available():
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
-    return "bf16-mixed" if torch.cpu.get_capabilities().get("avx512_bf16") else "32-true"
+    return "bf16-mixed" if accelerator == "cpu" and _cpu_has_bfloat16() else "32-true"
+
+
+def fastest_layout(device: torch.device) -> torch.memory_format:
+    return torch.contiguous_format if device.type in _CHANNELS_FIRST else torch.channels_last
 
 
 def for_training(network: nn.Module) -> nn.Module:
-    """The same network, in the layout and the types in which it learns fastest."""
+    """The same network, in the types in which it learns fastest."""
     for layer in network.modules():
         if (
             type(layer) is nn.Conv2d
@@ -19,7 +31,13 @@ def for_training(network: nn.Module) -> nn.Module:
             and (layer.kernel_size[0] > 3 or layer.stride[0] > 1)
         ):
             layer.__class__ = _FloatOnCpu
-    return network.to(memory_format=torch.channels_last)
+    return network
+
+
+def _cpu_has_bfloat16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.cpu._is_avx512_bf16_supported()  # older releases have only this
 
 
 class _FloatOnCpu(nn.Conv2d):

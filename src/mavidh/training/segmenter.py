@@ -13,7 +13,7 @@ from torchmetrics import MetricCollection
 from torchmetrics.segmentation import DiceScore, MeanIoU
 
 from mavidh.training.augment import Augmentation
-from mavidh.training.precision import for_training
+from mavidh.training.precision import fastest_layout, for_training
 
 _STRIDE = 32  # of the deepest encoder
 
@@ -70,8 +70,11 @@ class Segmenter(LightningModule):
             compute_groups=False,
         )
 
+    def setup(self, stage: str) -> None:
+        self.network.to(memory_format=fastest_layout(self.trainer.strategy.root_device))
+
     def forward(self, films: Tensor) -> Tensor:
-        logits = self.network(films.contiguous(memory_format=torch.channels_last)).float()
+        logits = self.network(films.contiguous(memory_format=fastest_layout(films.device))).float()
         return functional.interpolate(logits, films.shape[-2:], mode="bilinear")
 
     def training_step(self, batch: list[Tensor]) -> Tensor:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mavidh.training.extractors.base import Extractor, pool_zones
+from mavidh.training.precision import fastest_layout
 
 
 class Student(Extractor):
@@ -24,7 +25,7 @@ class Student(Extractor):
         self.usual = nn.Buffer(torch.zeros(channels, 1, 1))  # the teacher's mean
 
     def maps(self, film: Tensor) -> Tensor:
-        film = ((film - 0.45) / 0.225).contiguous(memory_format=torch.channels_last)
+        film = ((film - 0.45) / 0.225).contiguous(memory_format=fastest_layout(film.device))
         fine, middle, coarse = self.encoder(film)[-3:]
         fine = functional.avg_pool2d(fine, 2, ceil_mode=True)
         fine, middle, coarse = (
