@@ -1,9 +1,11 @@
+import json
 import os
 
 import numpy as np
 import pytest
 import torch
 import torchxrayvision as xrv
+from torch.nn import functional
 
 from mavidh.errors import MavidhError
 from mavidh.inference.graph import Graph
@@ -43,7 +45,7 @@ def test_the_densenets_graph_equals_torchxrayvisions_forward_pass(weights, tmp_p
 def test_the_weights_are_downloaded_into_the_cache(weights, tmp_path, monkeypatch):
     monkeypatch.setattr(xrv.utils, "get_cache_dir", lambda: str(tmp_path / "cache"))
     monkeypatch.setitem(densenet.RELEASE, "weights_url", (tmp_path / "absent.pt").as_uri())
-    with pytest.raises(MavidhError, match=f"as {tmp_path}/cache/absent.pt"):
+    with pytest.raises(MavidhError, match=f"as {tmp_path}/cache/absent.pt.*extractor.weights=FILE"):
         densenet.Pathologies()
     monkeypatch.setitem(densenet.RELEASE, "weights_url", weights.as_uri())
     assert (
@@ -66,6 +68,12 @@ def test_a_weights_file_runs_no_code(tmp_path):
     "make",
     [
         lambda: ZoneStatistics(size=60),
+        *(
+            lambda size=size: Backbone(
+                model="resnet10t", layers=[2, 3], size=size, options={"pretrained": False}
+            )
+            for size in (100, 150, 180, 300)
+        ),
         lambda: Backbone(model="resnet10t", layers=[1, 2], size=64, options={"pretrained": False}),
         lambda: Backbone(model="resnet10t", layers=[4], size=100, options={"pretrained": False}),
         lambda: Backbone(model="vit_tiny_patch16_224", layers=[1], size=64, options={"pretrained": False}),
@@ -94,3 +102,26 @@ def test_zones_run_down_the_patients_right_lung_first_and_see_only_the_mask():
     assert pool_zones(maps[None, None], mask[None, None]).flatten().tolist() == pytest.approx(
         range(6), abs=0.01
     )
+
+
+@pytest.mark.parametrize("side", [1, 7, 13, 19, 38, 120])
+def test_zones_leave_out_what_is_beside_the_mask_at_any_size(side):
+    mask = torch.zeros(1, 1, 100, 100)
+    mask[..., :40] = 1
+    maps = torch.ones(1, 1, side, side)
+    maps[..., (side + 1) // 2 :] = 99
+    right, left = pool_zones(maps, mask).view(2, 3)
+    assert right.tolist() == pytest.approx([1] * 3, abs=0.15) and left.max() < 1
+
+
+def test_a_mask_is_cut_into_whole_cells_where_they_fit():
+    """Seven patches of 14 cover 98 pixels of 100, so the last two rows and columns are in no patch."""
+    maps, mask = torch.rand(1, 2, 7, 7), torch.rand(1, 1, 100, 100)
+    assert torch.equal(pool_zones(maps, mask), pool_zones(maps, functional.avg_pool2d(mask, 14)))
+
+
+def test_a_model_in_transformers_format_is_refused_with_the_name_to_use(tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text(json.dumps({"architectures": ["Dinov2Model"]}))
+    monkeypatch.setattr("timm.models._hub.download_from_hf", lambda *_, **__: tmp_path / "config.json")
+    with pytest.raises(MavidhError, match=r"not in timm's format.*vit_small_patch14_dinov2"):
+        Backbone(model="hf-hub:facebook/dinov2-small", layers=[6], size=168)

@@ -25,9 +25,19 @@ class Backbone(Extractor):
         self.size, self.names = size, []
         settings = {"pretrained": True, "features_only": True, "out_indices": tuple(layers), "in_chans": 1}
         try:
-            if getattr(timm.get_pretrained_cfg(model), "fixed_input_size", False):
+            if getattr(
+                timm.get_pretrained_cfg(model.removeprefix("hf-hub:timm/")), "fixed_input_size", False
+            ):
                 settings["img_size"] = size
             self.network = timm.create_model(model, **settings | dict(options or {})).eval()
+        except KeyError as error:
+            if error.args != ("architecture",):
+                raise
+            raise MavidhError(
+                f"{model} is not in timm's format: its config.json names no architecture, as is usual for "
+                "transformers' models. Use timm's name for it: for DINOv2-small, "
+                "extractor.model=vit_small_patch14_dinov2.lvd142m. timm.list_pretrained() gives the others."
+            ) from error
         except (OSError, RuntimeError, TypeError, IndexError, AssertionError) as error:
             raise MavidhError(f"timm could not load layers {list(layers)} of {model}: {error}") from error
         trained_with = self.network.pretrained_cfg

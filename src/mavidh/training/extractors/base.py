@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mavidh.training.resample import average_to
+
 ZONE_NAMES = [f"{side}_{level}" for side in ("right", "left") for level in ("upper", "middle", "lower")]
 
 
@@ -37,8 +39,16 @@ def pool_zones(maps: Tensor, mask: Tensor) -> Tensor:
         for parts in (3, 2)
     )
     windows = (halves[:, None, None, :] * thirds[None, :, :, None]).reshape(6, -1)
-    weights = windows * functional.avg_pool2d(mask, int(mask.shape[-1]) // side).flatten(2)
+    weights = windows * _shrink(mask, side).flatten(2)
     return weights @ maps.flatten(2).transpose(1, 2) / (weights.sum(2, keepdim=True) + 1e-2)
+
+
+def _shrink(mask: Tensor, side: int) -> Tensor:
+    """In whole cells where they fit, as a transformer cuts its patches, and otherwise in overlapping ones."""
+    size = int(mask.shape[-1])
+    if (cell := size // side) and size // cell == side:
+        return functional.avg_pool2d(mask, cell)
+    return average_to(mask, side)
 
 
 def _covered(edges: Tensor, start: float, stop: float) -> Tensor:

@@ -1,15 +1,18 @@
 """The paper's extractor: the 18 pathology scores of torchxrayvision's DenseNet."""
 
+import warnings
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import torch
-import torchxrayvision as xrv
 from torch import Tensor
 
 from mavidh.errors import MavidhError
 from mavidh.training.extractors.base import Extractor
 from mavidh.training.extractors.pickled_weights import read_weights
+
+with warnings.catch_warnings():  # importing it switches off every warning of the process
+    import torchxrayvision as xrv
 
 RELEASE = xrv.models.model_urls["densenet121-res224-all"]
 
@@ -38,7 +41,10 @@ def cached_weights() -> Path:
 def load_densenet(weights: str | None) -> torch.nn.Module:
     """The network that gives raw logits, for input from -1024 to 1024."""
     path = Path(weights).expanduser() if weights else cached_weights()
-    missing = f"The DenseNet's weights are missing: save {RELEASE['weights_url']} as {path}"
+    missing = (
+        f"The DenseNet's weights are missing: save {RELEASE['weights_url']} as {path}, "
+        "or name a copy with extractor.weights=FILE"
+    )
     if not weights and not path.is_file():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
