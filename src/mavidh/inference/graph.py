@@ -1,6 +1,7 @@
 """ONNX graphs, run by the one inference runtime."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from threading import Lock
 
@@ -70,4 +71,12 @@ def _open(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     if not any(map(cv2.checkHardwareSupport, _VNNI)):
         options.add_session_config_entry("session.x64quantprecision", "1")
     gpu = [(_GPU, _GPU_OPTIONS)] if _GPU in onnxruntime.get_available_providers() else []
+    if gpu:
+        _load_cuda()
     return onnxruntime.InferenceSession(model, options, [*gpu, _CPU])
+
+
+@cache
+def _load_cuda() -> None:
+    """pip puts CUDA and cuDNN where the loader does not look, and the graphs would fall back to the CPU."""
+    onnxruntime.preload_dlls()

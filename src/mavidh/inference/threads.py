@@ -18,7 +18,9 @@ _busy: set[int] = set()  # threads at work on an item, of all calls: a server ma
 
 def cores() -> int:
     """The cores that this process may use. Launchers of parallel jobs lower it by `OMP_NUM_THREADS`."""
-    return int(os.environ.get("OMP_NUM_THREADS") or cv2.getNumberOfCPUs())
+    # OpenMP takes a list, with a number for each level of nesting, and ignores a value that is not valid.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return (outermost.isdecimal() and int(outermost)) or cv2.getNumberOfCPUs()
 
 
 def crowded(cores: int) -> bool:

@@ -2,7 +2,7 @@
 
 import base64
 import shutil
-from importlib.metadata import requires, version
+from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +19,8 @@ from mavidh.serving.signature import SIGNATURE
 PACKAGE = Path(mavidh.__file__).parent
 _SERVED_PACKAGES = ("imaging", "inference", "serving")
 _REGISTRY_ONLY = {"alembic", "sqlalchemy"}
+# Other builds, such as onnxruntime-gpu and opencv-python, give these modules under the same version numbers.
+_MODULES = {"onnxruntime": "onnxruntime", "opencv-python-headless": "cv2"}
 
 
 def save_pipeline(bundle: Path, folder: Path, model: Model) -> None:
@@ -49,7 +51,7 @@ def save_segmenter(graph: Path, folder: Path, model: Model) -> None:
         onnx.load(graph),
         folder,
         mlflow_model=model,
-        pip_requirements=[f"{name}=={version(name)}" for name in ("mlflow-skinny", "onnx", "onnxruntime")],
+        pip_requirements=[_pin(name) for name in ("mlflow-skinny", "onnx", "onnxruntime")],
         onnx_execution_providers=["CPUExecutionProvider"],
         save_as_external_data=False,
     )
@@ -59,4 +61,13 @@ def _serving_requirements() -> list[str]:
     """The base install at today's versions. Never `mavidh` itself: on PyPI that name is not ours."""
     base = (Requirement(line) for line in requires("mavidh") or [])
     names = {each.name for each in base if each.marker is None} - _REGISTRY_ONLY
-    return [f"{name}=={version(name)}" for name in sorted(names)]
+    return [_pin(name) for name in sorted(names)]
+
+
+def _pin(name: str) -> str:
+    """The build that runs anywhere, at the version of whichever build is installed."""
+    try:
+        return f"{name}=={version(name)}"
+    except PackageNotFoundError:
+        builds = packages_distributions().get(_MODULES.get(name, name))
+        return f"{name}=={version(builds[0])}" if builds else name
