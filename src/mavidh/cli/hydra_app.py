@@ -1,5 +1,6 @@
 """Running a function under Hydra, with its errors as plain messages."""
 
+import argparse
 import logging
 import os
 import re
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import mavidh
 from mavidh.cli.quiet import quieten_libraries
@@ -40,11 +42,12 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         """Gives what the user can mend, to which Hydra would add lines of its own if it were raised."""
         from hydra.core.hydra_config import HydraConfig
 
-        from mavidh.stages.settings import note_choices
+        from mavidh.stages.settings import check_settings, note_choices
 
         quieten_libraries()  # a launcher may have brought this to another process
         note_choices(cfg, HydraConfig.get())
         try:
+            check_settings(cfg)
             task(cfg)
         except (MavidhError, OSError, OmegaConfBaseException) as error:
             mistakes.append(error)
@@ -52,8 +55,9 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         return None
 
     try:
-        sys.argv += _for_hydra(arguments, command)
-        with exit_on_signals():
+        # From Python 3.14 argparse refuses help that is not a string, which one of Hydra's flags has.
+        with exit_on_signals(), patch.object(argparse.ArgumentParser, "_check_help", create=True):
+            sys.argv += _for_hydra(arguments, command)
             hydra.main(str(CONF), "config", version_base="1.3")(guarded)()
         if mistakes:
             raise mistakes[0]
@@ -75,10 +79,31 @@ def _for_hydra(arguments: list[str], command: str) -> list[str]:
     parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
     if unknown:
         raise MavidhError(f"unrecognized arguments: {' '.join(unknown)} (see `mavidh {command} --help`)")
+    overrides = [*map(_quote_path, parsed.overrides)]
+    _check_options(overrides)
     if parsed.info:  # Hydra prints it through its log
         logging.disable(logging.NOTSET)
     flags = [each for each in arguments if each not in parsed.overrides]
-    return [*map(_quote_path, parsed.overrides), f"++hydra.sweeper.command={command}", *flags]
+    return [*overrides, f"++hydra.sweeper.command={command}", *flags]
+
+
+def _check_options(overrides: list[str]) -> None:
+    """Hydra meets `masks=null` with a bare ValueError that does not name the group."""
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    for override in OverridesParser.create().parse_overrides(overrides):
+        group = override.key_or_group
+        options = sorted(file.stem for file in (CONF / group).glob("*.yaml"))
+        if (
+            not (options or group.startswith("hydra/"))
+            or override.is_delete()
+            or override.is_interval_sweep()
+        ):
+            continue
+        values = override.sweep_iterator() if override.is_choice_sweep() else [override.value()]
+        if any(value is None or isinstance(value, int | float) for value in values):
+            known = f" {group} takes {', '.join(options)}." if options else ""
+            raise MavidhError(f"{override.input_line} names no option.{known}")
 
 
 def _quote_path(argument: str) -> str:

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from mavidh import __version__
+from mavidh.blame import print_traceback_if_verbose, traceback_hint
 from mavidh.cli.quiet import quieten_libraries
 from mavidh.errors import MavidhError, redact
 
@@ -71,7 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if (message := _explain(error)) is None:
             sys.excepthook(*sys.exc_info())  # Python itself would exit with 1, which commands give a meaning
             return FAILED
-        print(f"mavidh: {redact(message)}", file=sys.stderr)
+        print_traceback_if_verbose(error)
+        print(f"mavidh: {redact(message)}{traceback_hint(error)}", file=sys.stderr)
         return FAILED
 
 

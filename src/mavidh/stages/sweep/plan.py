@@ -14,7 +14,7 @@ from mavidh.evaluation.objectives import SCORER_OBJECTIVE, SEGMENTER_OBJECTIVE, 
 from mavidh.stages.cache import digest
 from mavidh.stages.fit import recipe_key
 from mavidh.stages.segmenter import segmenter_key
-from mavidh.stages.settings import loggable, note_choices, plain
+from mavidh.stages.settings import check_settings, loggable, note_choices, plain
 from mavidh.stages.sweep.space import Point, Space, read_space
 from mavidh.stages.sweep.warm import Warm
 
@@ -57,6 +57,7 @@ class Plan:
         cfg = self.loader.load_sweep_config(self.master, self.overrides(point))
         with open_dict(cfg):
             note_choices(cfg, cfg.pop("hydra"))
+        check_settings(cfg)
         return cfg
 
     def examine(self, warm: Warm) -> tuple[DictConfig, str]:

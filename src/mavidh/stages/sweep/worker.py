@@ -7,6 +7,7 @@ from typing import Any
 
 from optuna.trial import FrozenTrial, TrialState
 
+from mavidh.blame import print_traceback_if_verbose, traceback_hint
 from mavidh.errors import MavidhError
 from mavidh.stages.code import code_tags
 from mavidh.stages.fit import try_scorer
@@ -52,7 +53,8 @@ class Sweep:
         except Pruned as verdict:
             self.study.finish(trial, TrialState.PRUNED, run=run.id, reason=str(verdict))
         except Exception as error:
-            self.fail(trial, reason_of(error))
+            print_traceback_if_verbose(error)
+            self.fail(trial, reason_of(error) + traceback_hint(error))
         else:
             self.study.finish(trial, TrialState.COMPLETE, metrics[self.plan.objective], run=run.id, **metrics)
 
