@@ -31,6 +31,12 @@ class Noted(LogisticRegression):
             time.sleep(0.1)
         return super().fit(*data)
 """
+# As on Slurm, no job is requeued. Under so short a limit, submitit takes any SIGUSR2 for the limit's.
+TIMED = (
+    "hydra/launcher=submitit_local",
+    "hydra.launcher.timeout_min=10",
+    "+hydra.launcher.max_num_timeout=0",
+)
 
 
 @pytest.fixture
@@ -135,6 +141,54 @@ def test_submitits_two_workers_share_a_database_and_stop_with_their_command(new_
     assert "1 done already" in finish(start(*command, **storage))
     assert [status for _, status in statuses()] == ["FINISHED"] * 4
     assert (tmp_path / "study.db").exists()
+
+
+def test_a_trial_that_meets_the_time_limit_resumes_unless_it_never_fits(new_project, start, tmp_path):
+    command = ("fit", *new_project, "-m", "scorer._target_=noted.Noted", "scorer.C=1,2,3", "sweep.workers=1")
+    (tmp_path / "hold").write_text("2 3")
+    process = start(*command, *TIMED)
+    stopped = set()
+
+    def run_out_of_time(held):
+        (worker,) = wait_for(
+            lambda: {int(pid) for c, pid, _ in fits(tmp_path) if c == held} - stopped, process
+        )
+        stopped.add(worker)
+        os.kill(worker, signal.SIGUSR2)
+        wait_for(lambda: has_ended(worker))
+
+    run_out_of_time("2")
+    (tmp_path / "hold").write_text("3")
+    for _ in range(3):  # after other trials, from the start of a job, and alone
+        run_out_of_time("3")
+    finish(process)
+    assert statuses()[:3] == [("C=1", "FINISHED"), ("C=2", "FINISHED"), ("C=3", "FAILED")]
+    assert ["timeout_min" in each.data.tags[FAILURE] for each in runs() if FAILURE in each.data.tags] == [
+        True
+    ]
+
+
+def test_a_segmenter_is_trained_through_as_many_time_limits_as_it_takes(new_project, start):
+    launcher = (*TIMED, "sweep.workers=1")
+    process = start(
+        "train-segmenter", "-m", *new_project, *launcher, "segmenter.size=32", "segmenter.epochs=30"
+    )
+    experiment, dice = "mavidh-demo-segmenter", "segmenter/validation_dice"
+
+    def epochs():
+        trained = [Run(each.info.run_id) for each in runs(experiment) if dice in each.data.metrics]
+        return sorted(epoch for run in trained for epoch in run.history(dice))
+
+    for _ in range(3):
+        reached = len(epochs())
+        wait_for(lambda reached=reached: len(epochs()) >= reached + 3, process)
+        children = psutil.Process(process.pid).children(recursive=True)
+        (worker,) = [each for each in children if "submitit.core._submit" in each.cmdline()]
+        worker.send_signal(signal.SIGUSR2)
+        wait_for(lambda worker=worker: has_ended(worker.pid))
+    finish(process)
+    assert epochs() == list(range(1, 31))
+    assert {status for _, status in statuses(experiment)} == {"FINISHED"}
 
 
 @pytest.mark.parametrize("command", [["run"], ["train-segmenter", "-m"]], ids=["run", "sweep"])

@@ -1,8 +1,9 @@
-"""Ctrl-C and SIGTERM, as one way to stop that lets runs be closed."""
+"""Ctrl-C, SIGTERM and a cluster's time limit, as one way to stop that lets runs be closed."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from types import FrameType
 from typing import NoReturn
 
@@ -16,6 +17,37 @@ def exit_on_signals() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def stop_at_time_limit() -> Iterator[None]:
+    """Leave the block when submitit's job runs out of time and is not requeued.
+
+    Its handler raises an ordinary error, which would pass for a failure of whatever was running.
+    """
+    handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
+    before = {
+        number: signal.signal(number, partial(_as_time_limit, handler))
+        for number, handler in handlers.items()
+        if callable(handler) and getattr(handler, "__module__", "").startswith("submitit.")
+    }
+    try:
+        with suppress(_TimeLimit):
+            yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class _TimeLimit(SystemExit):
+    pass
+
+
+def _as_time_limit(handler: Callable[..., object], number: int, frame: FrameType | None) -> None:
+    try:
+        handler(number, frame)
+    except Exception as error:
+        raise _TimeLimit from error
 
 
 def _exit(number: int, frame: FrameType | None) -> NoReturn:

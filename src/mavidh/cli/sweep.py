@@ -15,7 +15,7 @@ from joblib import effective_n_jobs
 from omegaconf import DictConfig
 
 from mavidh.cli.quiet import quieten_libraries
-from mavidh.cli.signals import exit_on_signals
+from mavidh.cli.signals import exit_on_signals, stop_at_time_limit
 from mavidh.errors import MavidhError
 from mavidh.inference.threads import cores
 from mavidh.stages.sweep.driver import drive, driver_lock, open_sweep
@@ -87,7 +87,7 @@ def _raise_failure(jobs: list[JobReturn]) -> None:
 
 def _work(sweep: Sweep, only: int | None, cfg: DictConfig) -> None:
     quieten_libraries()
-    with exit_on_signals(), _following_driver(sweep):
+    with stop_at_time_limit(), exit_on_signals(), _following_driver(sweep):
         for trial in sweep.work(Warm(), only):
             outcome = result(trial).get("reason") or f"{sweep.plan.objective} {trial.value:.4f}"
             count = f"{len(sweep.study.trials(*STATES))}/{sweep.study.size}"

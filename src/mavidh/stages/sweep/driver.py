@@ -1,10 +1,11 @@
 """Starting or continuing a sweep, and seeing it through whatever becomes of its workers."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from optuna.trial import FrozenTrial
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import lower_is_better
@@ -21,6 +22,7 @@ from mavidh.stages.sweep.worker import Sweep
 from mavidh.tracking.runs import KEY, SWEEP, Run, close_abandoned_runs
 
 # Runs that many workers, which take only the trial of that number if one is given. Gives what killed one.
+# A worker that reaches its time limit is not killed: it returns, and leaves its trial open.
 Launch = Callable[[int, int | None], Exception | None]
 
 
@@ -61,13 +63,34 @@ def driver_lock(sweep: Sweep) -> Path:
 def drive(sweep: Sweep, launch: Launch, workers: int) -> None:
     study = sweep.study
     while (left := max(study.size, len(study.trials())) - (ended := len(study.trials(*STATES)))) > 0:
+        saved = _checkpoints(sweep)
         death = launch(min(workers, left), None)
+        if death is None and (len(study.trials(*STATES)) > ended or _checkpoints(sweep) != saved):
+            continue  # time limits stop no sweep that is getting on
         # One worker's death can take others along, so a trial is blamed only if it dies when alone.
         for trial in study.unfinished():
-            cause = launch(1, trial.number)
-            if any(each.number == trial.number for each in study.unfinished()):
-                sweep.fail(
-                    trial, f"Its process died twice, perhaps out of memory or time ({type(cause).__name__})."
-                )
+            _try_alone(sweep, launch, trial)
         if len(study.trials(*STATES)) == ended:
-            raise MavidhError(f"The workers ended before any trial did: {death}")
+            raise MavidhError(f"The workers ended before any trial did: {death or 'they ran out of time'}")
+
+
+def _try_alone(sweep: Sweep, launch: Launch, trial: FrozenTrial) -> None:
+    while True:
+        saved = _checkpoints(sweep)
+        death = launch(1, trial.number)
+        if all(each.number != trial.number for each in sweep.study.unfinished()):
+            return None
+        if death:
+            reason = f"Its process died twice, perhaps out of memory or time ({type(death).__name__})."
+            return sweep.fail(trial, reason)
+        if _checkpoints(sweep) == saved:
+            return sweep.fail(trial, "It does not fit in the time limit: raise hydra.launcher.timeout_min.")
+
+
+def _checkpoints(sweep: Sweep) -> dict[Path, int]:
+    """Changes with each epoch that a segmenter saves."""
+    times = {}
+    for file in stage_folder(sweep.plan.master, "segmenter").glob("*/*/last.ckpt"):
+        with suppress(FileNotFoundError):  # another command may share the cache
+            times[file] = file.stat().st_mtime_ns
+    return times
