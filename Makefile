@@ -43,5 +43,9 @@ bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins what is installed now. Torch's own requirements pin its CUDA libraries, which differ by platform.
+# Pins with a marker are kept, and changed by hand: OpenCV 5.1 has no wheel for macOS 14.
 constraints:
-	$(BIN)/pip list --format=freeze | grep -viE '^(mavidh|pip|nvidia-.*|cuda-.*|triton)==' > constraints.txt
+	kept="$$(grep ';' constraints.txt)"; \
+	skipped="$$(echo "$$kept" | cut -d= -f1 | tr '\n' '|')mavidh|pip|nvidia-.*|cuda-.*|triton"; \
+	installed="$$($(BIN)/pip list --format=freeze)" && \
+	{ echo "$$installed" | grep -viE "^($$skipped)=="; echo "$$kept"; } > constraints.txt

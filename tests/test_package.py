@@ -126,9 +126,21 @@ def test_every_requirement_is_pinned_by_version_alone():
     direct = PROJECT["dependencies"] + [
         line for each in PROJECT["optional-dependencies"].values() for line in each
     ]
-    versions = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in pins}
-    for needed in map(Requirement, direct):
-        assert versions[canonicalize_name(needed.name)] in needed.specifier, needed
+    for platform in ("linux", "darwin"):
+        applied = [pin for pin in pins if not pin.marker or pin.marker.evaluate({"sys_platform": platform})]
+        versions = {canonicalize_name(pin.name): str(pin.specifier)[2:] for pin in applied}
+        assert len(versions) == len(applied)
+        for needed in map(Requirement, direct):
+            assert versions[canonicalize_name(needed.name)] in needed.specifier, needed
+
+
+def test_pinning_again_keeps_the_pins_that_differ_by_platform(tmp_path):
+    by_platform = ['cv==1; sys_platform == "darwin"', 'cv==2; sys_platform != "darwin"']
+    (tmp_path / "constraints.txt").write_text("\n".join(["numpy==1", *by_platform]))
+    (tmp_path / "pip").write_text("#!/bin/sh\nprintf '%s\\n' cv==2 mavidh==1 numpy==2")
+    (tmp_path / "pip").chmod(0o755)
+    run("make", "--file", CHECKOUT / "Makefile", "constraints", "BIN=.", cwd=tmp_path)
+    assert (tmp_path / "constraints.txt").read_text().splitlines() == ["numpy==2", *by_platform]
 
 
 def test_the_citation_and_the_changelog_are_of_this_version():
