@@ -34,7 +34,7 @@ class Lessons:
             precision=precision or fastest_precision(accelerator),  # type: ignore[arg-type]
             plugins=[LightningEnvironment()],  # or it would take its ranks from Slurm
         )
-        for_training(student).to(fabric.device, memory_format=fastest_layout(fabric.device)).train()
+        for_training(student).to(fabric.device).to(memory_format=fastest_layout(fabric.device)).train()
         teacher.to(fabric.device).requires_grad_(False)
 
         def teachers_maps(films: Tensor) -> list[Tensor]:
