@@ -12,14 +12,15 @@ from mavidh.data.leaks import find_duplicates, find_overlap
 from mavidh.data.mask_sets import load_nlm, load_v7
 
 DATA = os.environ.get("MAVIDH_DATA_DIR", "")
+BROKEN = "27f5a41d.jpg"  # only black and white: its file stem is all that shows whose it is
 pytestmark = [pytest.mark.real_data, pytest.mark.skipif(not DATA, reason="MAVIDH_DATA_DIR is not set")]
 
 
 def test_pixels_alone_find_every_hannover_film_in_cohen_and_nothing_else():
     cohen, hannover = load_cohen(DATA).films, load_hannover(DATA).films
     stems = cohen["name"].map(lambda name: Path(name).stem + ".png")
-    copies = stems[stems.isin(hannover["name"])]
-    assert len(copies) >= 104
+    copies = stems[stems.isin(hannover["name"]) & cohen["name"].ne(BROKEN)]
+    assert len(copies) >= 162
     assert find_overlap(cohen, hannover, by_patient=False)["match"].to_dict() == copies.to_dict()
     assert find_duplicates(hannover) == []
 

@@ -279,7 +279,8 @@ def test_dark_lung_between_ribs_is_not_erased_as_lettering():
         lungs[top : top + 26, 80:220] = lungs[top : top + 26, 290:430] = True
     film[lungs] = np.random.default_rng(0).uniform(40, 80, lungs.sum())
     film = cv2.GaussianBlur(film, (0, 0), 1) + np.random.default_rng(1).normal(0, 1, film.shape)
-    assert np.mean(read(film, 512)[lungs] == 0) < 0.15
+    assert np.mean(read(film, 512)[lungs] == 0) < 0.03
+    assert np.abs(read_film(255 - film, negative=True).pixels - read(film, 512)).max() <= 1
 
 
 @pytest.mark.parametrize("tint", [(1, 0.85, 0.3), (0.75, 0.55, 1), (0.1, 0.6, 1)])

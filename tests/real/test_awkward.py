@@ -9,6 +9,9 @@ from skimage import data as samples
 
 from mavidh.data.cohen import load_cohen
 from mavidh.data.hannover import load_hannover
+from mavidh.data.mask_checks import inspect_masks
+from mavidh.data.mask_sets import load_folder
+from mavidh.data.survey import Survey
 from mavidh.imaging.reader import read_film
 from mavidh.inference.screen import POSES
 
@@ -35,6 +38,37 @@ def test_every_form_of_a_film_gets_its_score(awkward, real_pipeline):
     for file, answer in zip(files, real_pipeline.score_many(files), strict=True):
         assert (answer.status, answer.note) == ("ok", ""), file.name
         assert answer.score == pytest.approx(expected, abs=0.03 if file.name in LOSSY else 0.005), file.name
+
+
+def test_what_archives_do_to_a_film_leaves_its_answer_zone_by_zone(awkward, real_pipeline):
+    clean, answers = (
+        real_pipeline.score(awkward / "quirks/clean.png"),
+        [*real_pipeline.score_many(awkward / "quirks/same")],
+    )
+    assert len(answers) >= 13
+    for answer in answers:
+        assert (answer.status, answer.note) == ("ok", ""), answer.file.name
+        assert answer.score == pytest.approx(clean.score, abs=0.005), answer.file.name
+        assert answer.findings == pytest.approx(clean.findings, abs=0.05), answer.file.name
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("body_part_wrong.dcm", "ABDOMEN"), ("for_processing.dcm", "FOR PROCESSING")]
+)
+def test_a_doubtful_film_is_refused_with_the_cause(awkward, real_pipeline, name, cause):
+    assert cause in real_pipeline.score(awkward / "quirks/doubtful" / name).reason
+
+
+@pytest.mark.parametrize(("kind", "cause"), [("nifti", None), ("transposed", "rows and columns are swapped")])
+def test_masks_are_read_and_checked(awkward, kind, cause):
+    folder = awkward / "quirks/masks" / kind
+    (fault,) = inspect_masks(load_folder(folder / "images", folder / "masks").films, Survey())["fault"]
+    assert cause in fault if cause else fault == ""
+
+
+def test_cohens_tinted_films_are_read(data_dir):
+    for name in ("000012.jpg", "tpmd200203f2-a.png", "tpmd200203f2-c.png"):
+        assert read_film(data_dir / "cohen/images" / name).pixels.std() > 30
 
 
 def test_broken_files_are_refused(awkward, real_pipeline):

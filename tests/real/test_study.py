@@ -38,16 +38,26 @@ def test_the_server_scores_a_radiograph_as_python_does(real_pipeline, hannover):
 
 @pytest.mark.parametrize("ink", [0, 255])
 def test_lettering_in_a_corner_hardly_moves_a_score(real_pipeline, hannover, ink):
-    """A mask that is in doubt can still tip over, so a few films may move further."""
     moves = []
     for file in hannover[::5]:
         film = cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
         marked, side = film.copy(), len(film)
         cv2.putText(marked, "L", (side - side // 10, side // 10), 0, side / 400, ink, side // 150)
         cv2.putText(marked, "AP PORTABLE ICU", (side // 50, side - side // 40), 0, side / 900, ink, 2)
-        before, after = (each.score or 0 for each in real_pipeline.score_many([film, marked]))
-        moves.append(abs(after - before))
-    assert np.quantile(moves, 0.9) < 0.03 and np.median(moves) < 0.01
+        before, after = real_pipeline.score_many([film, marked])
+        assert after.status == before.status, file.name
+        if before.status == "ok":
+            moves.append(abs(after.score - before.score))
+    assert len(moves) >= 45 and max(moves) < 0.03 and np.median(moves) < 0.01
+
+
+def test_the_stretch_leaves_the_lungs_their_grey_levels(real_pipeline, hannover):
+    for file, answer in zip(hannover, real_pipeline.score_many(hannover), strict=True):
+        if answer.lungs:
+            lungs, film = answer.lungs.weights > 0.5, answer.lungs.film
+            stored = film.from_picture(cv2.imread(str(file), cv2.IMREAD_GRAYSCALE).astype(np.float32))
+            erased = (film.pixels == 0) & (stored > np.percentile(stored, 1) + 1)
+            assert erased[lungs].mean() < 0.01, file.name
 
 
 def test_a_large_jpeg_scores_as_its_decoded_array(real_pipeline, data_dir):

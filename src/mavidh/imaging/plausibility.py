@@ -7,7 +7,7 @@ from mavidh.imaging.grey import to_grey
 
 GRID_SIDE = 64
 MIN_RELATIVE_RANGE = 1e-5  # resizing leaves rounding errors in a constant picture
-MIN_MID_TONE_SHARE = 0.05
+MIN_MID_TONE_SHARE = 0.2  # real films have over 0.5
 MIN_NEIGHBOUR_CORRELATION = 0.3  # noise has 0, and real films over 0.6
 # Both are shares of the grey range. Stray colour is about 0.1 or more in photographs, under 0.01 in films.
 MAX_TINT = 0.4

@@ -19,10 +19,10 @@ from mavidh.imaging.region import find_radiograph
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | np.ndarray | Image
 
 
-def read_film(source: Source, *, size: int = 512) -> Film:
+def read_film(source: Source, *, size: int = 512, negative: bool = False) -> Film:
     """Read a path, a file's content, a PIL image or an array (grey, RGB or RGBA).
 
-    Raises `Refusal` with the cause.
+    A `negative` is inverted. Raises `Refusal` with the cause.
     """
     if isinstance(source, np.ndarray):
         picture, turn = _as_picture(source), Turn()
@@ -32,8 +32,11 @@ def read_film(source: Source, *, size: int = 512) -> Film:
     region = find_radiograph(picture)
     pixels = region.of(picture)
     square = squash(pixels, size)
-    black, white = find_black_and_white(squash(square if size >= SURVEY_SIDE else pixels, SURVEY_SIDE))
+    survey = squash(square if size >= SURVEY_SIDE else pixels, SURVEY_SIDE)
+    black, white = find_black_and_white(survey)
     check_plausible(pixels, black, white)
+    if negative:  # its lungs are bright, and must not be taken for lettering
+        square, (black, white) = -square, find_black_and_white(-survey)
     check_shape(*region.shape, subject="the picture within its border")
     return Film(turn.apply(stretch(square, black, white)), (picture.shape[0], picture.shape[1]), region, turn)
 

@@ -13,7 +13,8 @@ from mavidh.imaging.grey import sample_lines
 _SURVEYED = 128  # lines across the picture, and samples along each
 _MIN_TEXTURE = 0.25  # of a film's line, as a share of the most textured line's; a line of text has less
 _MIN_LIKENESS = 0.5  # the correlation of a film's line with the next
-_MIN_PART = 0.5  # of the widest band; a narrower one is a thumbnail, a ruler or a caption
+_MAX_RIPPLE = 0.1  # of a flat line in a JPEG, as a share of the usual line's variation
+_MIN_PART = 0.5  # of the largest band; a smaller one is a thumbnail, a ruler or a caption
 _MIN_SIDE = 32  # pixels; what is left must be a picture
 _ROUNDS = 12  # frames may be nested
 # A frame with grain, or with a JPEG's ripples, is told by its straight edge. Both are shares of the range.
@@ -67,25 +68,20 @@ def _untextured_margins(pixels: np.ndarray) -> tuple[int, int]:
     lines = sample_lines(pixels, _SURVEYED, rows)
     texture = _texture(lines)
     least = _MIN_TEXTURE * texture.max()
-    bands: list[list[int]] = []
-    for start, stop in np.flatnonzero(np.diff(np.r_[0, texture >= least, 0])).reshape(-1, 2).tolist():
-        if bands and _continues(lines[bands[-1][1] - 1 : start + 1]):
-            bands[-1][1] = stop
-        else:
-            bands.append([start, stop])
-    widest = max(stop - start for start, stop in bands)
-    large = [(start, stop) for start, stop in bands if stop - start >= _MIN_PART * widest]
-    before, after = large[0][0] - 1, large[-1][1]
+    textured = texture >= least
+    # A smooth stretch of film has little texture, but each of its lines is like the next.
+    joined = (textured[1:] & textured[:-1]) | (_likeness(lines) > _MIN_LIKENESS)
+    band_of = np.r_[0, np.cumsum(~joined)]
+    sizes = np.bincount(band_of, texture * textured)
+    film = rows[sizes[band_of] >= _MIN_PART * sizes.max()]
 
-    def margin(picture: np.ndarray, outside: int) -> int:
-        return outside + _leading(
-            picture[outside:], lambda part: _texture(sample_lines(part, _SURVEYED)) < least
-        )
+    def margin(picture: np.ndarray, inside: int) -> int:
+        """The edge lies between the film's first surveyed line and the one before it."""
+        outside = max(inside - int(rows[1]) - 1, 0)
+        between = picture[outside:inside]
+        return outside + _leading(between, lambda part: _texture(sample_lines(part, _SURVEYED)) < least)
 
-    return (
-        margin(pixels, int(rows[before])) if before >= 0 else 0,
-        margin(pixels[::-1], int(rows[-1] - rows[after])) if after < len(rows) else 0,
-    )
+    return margin(pixels, int(film[0])), margin(pixels[::-1], int(rows[-1] - film[-1]))
 
 
 def _grainy_margins(pixels: np.ndarray) -> tuple[int, int]:
@@ -99,7 +95,7 @@ def _grainy_margins(pixels: np.ndarray) -> tuple[int, int]:
         if not 0 < (count := _leading(picture, even)) < len(picture) // 2:
             return 0
         frame, film = sample_lines(picture, _SURVEYED, np.array([max(count - 2, 0), count + 1]))
-        return count if np.percentile(np.abs(film - frame), 60) > _MIN_STEP * span else 0
+        return count if np.percentile(np.abs(film - frame), 80) > _MIN_STEP * span else 0
 
     return margin(pixels), margin(pixels[::-1])
 
@@ -110,11 +106,12 @@ def _texture(lines: np.ndarray) -> np.ndarray:
     return (changes[:, 1:] & changes[:, :-1]).mean(1)
 
 
-def _continues(lines: np.ndarray) -> bool:
-    """Whether these are a smooth stretch of one film, and no gap between two things."""
+def _likeness(lines: np.ndarray) -> np.ndarray:
+    """The correlation of each line with the next; 0 beside a flat one."""
     centred = lines - lines.mean(1, keepdims=True)
     lengths = np.linalg.norm(centred, axis=1)
-    return bool(np.all((centred[1:] * centred[:-1]).sum(1) > _MIN_LIKENESS * lengths[1:] * lengths[:-1]))
+    units = centred / np.where(lengths > _MAX_RIPPLE * np.median(lengths), lengths, np.inf)[:, None]
+    return (units[1:] * units[:-1]).sum(1)
 
 
 def _leading(pixels: np.ndarray, holds: Callable[[np.ndarray], np.ndarray]) -> int:

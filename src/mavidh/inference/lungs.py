@@ -52,7 +52,9 @@ class LungFinder:
     def find(self, source: Source) -> Lungs:
         film = read_film(source, size=self.settings.size)
         pose = self.screen.find_pose(film)
-        film = pose.apply(film)
+        if pose.negative:
+            film = read_film(source, size=self.settings.size, negative=True)
+        film = film.turned(pose.turns)
         probability = lung_probability(self._segmenter, film.pixels)
         weights = clean_lungs(probability, self.settings)
         mask = weights > 0.5
