@@ -27,13 +27,13 @@ def test_pixels_alone_find_every_hannover_film_in_cohen_and_nothing_else():
 
 def test_leak_free_training_data():
     cohen = load_cohen(DATA)
-    if len(cohen.films) != 531:
-        pytest.skip("the counts are those of the August 2020 subset")
+    if len(cohen.films) != 697:
+        pytest.skip("the counts are those of the 757 images that docs/data.md names")
     prepared = prepare_data(cohen, load_hannover(DATA), load_v7(DATA), folds=5)
     films = prepared.training.films
     labelled = films.dropna(subset="label")
-    assert (len(labelled), labelled["patient"].nunique()) == (45, 27)
-    assert (len(films), films["patient"].nunique(), len(prepared.masks.films)) == (427, 243, 291)
+    assert (len(labelled), labelled["patient"].nunique()) == (48, 30)
+    assert (len(films), films["patient"].nunique(), len(prepared.masks.films)) == (517, 307, 283)
     assert prepared.validation.films["subset_paper"].sum() == 154
 
 

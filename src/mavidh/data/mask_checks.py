@@ -16,7 +16,7 @@ ASPECT_TOLERANCE = 0.03
 
 _LEAST_COVER = 0.02
 _EDGE = np.ones((9, 9), np.uint8)  # on either side of a mask's outline: 2% of the film
-_BETTER_FIT = 0.06  # of the grey range. None of a thousand public masks fits this much better the wrong way.
+_BETTER_FIT = 0.08  # of the grey range; of a thousand public masks, none gains 0.05 by lying the wrong way
 _TRANSPOSED = "the mask's rows and columns are swapped, or it lies on its side"
 
 
