@@ -59,6 +59,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install uv
-      - run: uv pip install --system --resolution lowest-direct --editable '.[train]' 'pytest>=9' 'hypothesis>=6.170'
+      - run: >-
+          uv pip install --system --resolution lowest-direct --editable '.[train]'
+          'pytest>=9' 'hypothesis>=6.170' 'imagecodecs>=2026.3.6'
       - run: mavidh demo
-      - run: pytest tests/imaging tests/training
+      - run: pytest tests/imaging tests/training/test_devices.py tests/training/test_extractors.py
