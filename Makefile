@@ -43,7 +43,7 @@ bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins what is installed now. Torch's own requirements pin its CUDA libraries, which differ by platform.
-# Pins with a marker are kept, and changed by hand: OpenCV 5.1 has no wheel for macOS 14.
+# Pins with a marker, for macOS 14 or an early Python 3.11, are kept, and changed by hand.
 constraints:
 	kept="$$(grep ';' constraints.txt)"; \
 	skipped="$$(echo "$$kept" | cut -d= -f1 | tr '\n' '|')mavidh|pip|nvidia-.*|cuda-.*|triton"; \
