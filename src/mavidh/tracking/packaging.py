@@ -17,7 +17,7 @@ from mavidh.serving.locate import BUNDLE
 from mavidh.serving.signature import SIGNATURE
 
 PACKAGE = Path(mavidh.__file__).parent
-_SERVED_PACKAGES = ("imaging", "inference", "serving")
+_SERVED_PACKAGES = ("tasks", "imaging", "inference", "serving")
 _REGISTRY_ONLY = {"alembic", "sqlalchemy"}
 # Other builds, such as onnxruntime-gpu and opencv-python, give these modules under the same version numbers.
 _MODULES = {"onnxruntime": "onnxruntime", "opencv-python-headless": "cv2"}

@@ -1,0 +1,2 @@
+# The Brixia total, 0 to 18, over six zones.
+scale: brixia

@@ -1,0 +1,2 @@
+# Geographic extent, 0 to 8, as in RALO and Cohen's ratings.
+scale: extent

@@ -1,0 +1,2 @@
+# The modified RALE, 0 to 24, over two lungs.
+scale: mrale

@@ -1,0 +1,2 @@
+# RALE, 0 to 48, over four quadrants.
+scale: rale
