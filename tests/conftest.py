@@ -9,6 +9,8 @@ from harness import CANDIDATE, SMALL_DEMO, cli
 import mavidh
 from mavidh.data.phantoms import draw_phantom
 
+pytest_plugins = ["registry_fixtures"]
+
 # No test may reach a developer's own store or cluster.
 for _name in ("MLFLOW_TRACKING_URI", "MAVIDH_OPTUNA_STORAGE", "DVC_ROOT", "RAY_ADDRESS"):
     os.environ.pop(_name, None)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from harness import SMALL_DEMO, cli
 
-from mavidh.tracking.registry import versions
+from mavidh.registry.versions import versions
 from mavidh.tracking.runs import KEY, Run
 
 

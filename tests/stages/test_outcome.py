@@ -13,8 +13,8 @@ from mavidh.data.cohort import Cohort
 from mavidh.data.outcome import Outcome
 from mavidh.evaluation.pairing import compare_scores
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
-from mavidh.tracking.gate import Gate, Verdict
-from mavidh.tracking.gate_evidence import Evidence, own_checks
+from mavidh.registry.evidence import Evidence, own_checks
+from mavidh.registry.gate import Gate, Verdict
 from mavidh.tracking.runs import Run
 
 AT_A_LEVEL = re.compile("validation.*(sensitivity|specificity|accuracy|brier|calibration)")

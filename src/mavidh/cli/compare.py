@@ -29,8 +29,8 @@ def main(command: str, arguments: list[str]) -> int:
     if not 2 <= len(options.runs) <= len(ascii_uppercase):
         parser.error(f"name from 2 to {len(ascii_uppercase)} runs or versions")
 
+    from mavidh.registry.references import find_run
     from mavidh.stages.compare import compare, what_differed
-    from mavidh.tracking.references import find_run
 
     found = [find_run(each, lambda: choose_model(options.model)) for each in options.runs]
     runs = dict(zip(ascii_uppercase, found, strict=False))

@@ -10,7 +10,7 @@ from mavidh.errors import MavidhError
 from mavidh.project import local_database
 
 if TYPE_CHECKING:
-    from mavidh.tracking.history import ModelVersion
+    from mavidh.registry.history import ModelVersion
     from mavidh.tracking.runs import Run
 
 GATE_FAILED = 1
@@ -42,10 +42,10 @@ def _promote(arguments: list[str]) -> int:
     if options.force and not options.reason:
         parser.error("--force needs --reason")
 
-    from mavidh.tracking.gate import Gate
-    from mavidh.tracking.history import History
-    from mavidh.tracking.promotion import LOADS, judge, promote
-    from mavidh.tracking.registry import find_version
+    from mavidh.registry.gate import Gate
+    from mavidh.registry.history import History
+    from mavidh.registry.promotion import LOADS, judge, promote
+    from mavidh.registry.versions import find_version
 
     gate, name = Gate.read(CONF / "gate", overrides), choose_model(options.model)
     if (version := find_version(name, chosen.removeprefix("@"))) is None:
@@ -79,7 +79,7 @@ def _rollback(arguments: list[str]) -> int:
     parser.add_argument("--reason", default="", metavar="TEXT", help="kept in the history")
     options = parser.parse_args(arguments)
 
-    from mavidh.tracking.promotion import roll_back
+    from mavidh.registry.promotion import roll_back
 
     history = roll_back(choose_model(options.model), options.reason)
     print(f"{history.name} version {history.champion} is the champion again.")
@@ -91,9 +91,9 @@ def _models(arguments: list[str]) -> int:
     parser.add_argument("--model", metavar="NAME", help="default: all")
     options = parser.parse_args(arguments)
 
+    from mavidh.registry.history import History
+    from mavidh.registry.versions import pipeline_models, versions
     from mavidh.text_table import align
-    from mavidh.tracking.history import History
-    from mavidh.tracking.registry import pipeline_models, versions
 
     if not (names := [choose_model(options.model)] if options.model else _names()):
         print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
@@ -110,7 +110,7 @@ def _models(arguments: list[str]) -> int:
 
 
 def _describe(version: "ModelVersion", aliases: Mapping[str, str]) -> dict[str, str]:
-    from mavidh.tracking.registry import SEGMENTER_VERSION
+    from mavidh.registry.versions import SEGMENTER_VERSION
     from mavidh.tracking.runs import Run
 
     try:
@@ -143,7 +143,7 @@ def _describe(version: "ModelVersion", aliases: Mapping[str, str]) -> dict[str, 
 
 
 def _names() -> list[str]:
-    from mavidh.tracking.registry import pipeline_models
+    from mavidh.registry.versions import pipeline_models
 
     database = local_database()
     return [] if database and not database.is_file() else sorted(pipeline_models())

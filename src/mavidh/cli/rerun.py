@@ -24,8 +24,8 @@ def main(command: str, arguments: list[str]) -> int:
     parser.add_argument("--from-scratch", action="store_true", help="also redo the segmenter and features")
     options = parser.parse_args(arguments)
 
+    from mavidh.registry.references import find_run
     from mavidh.stages.rerun import changed_metrics, rerun
-    from mavidh.tracking.references import find_run
 
     run = find_run(options.run, lambda: choose_model(options.model))
     with exit_on_signals():

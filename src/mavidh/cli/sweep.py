@@ -18,6 +18,7 @@ from mavidh.cli.quiet import quieten_libraries
 from mavidh.cli.signals import exit_on_signals, stop_at_time_limit
 from mavidh.errors import MavidhError
 from mavidh.inference.threads import cores
+from mavidh.serving.connection import patience
 from mavidh.stages.sweep.driver import drive, driver_lock, open_sweep
 from mavidh.stages.sweep.leaderboard import STATES, result
 from mavidh.stages.sweep.plan import Plan
@@ -26,7 +27,6 @@ from mavidh.stages.sweep.warm import Warm
 from mavidh.stages.sweep.worker import Sweep
 from mavidh.tracking.processes import is_held
 from mavidh.tracking.runs import KEY
-from mavidh.tracking.store import patience
 from mavidh.tracking.views import view_address
 
 _UNRANKED = ("check", "prepare", "extract")

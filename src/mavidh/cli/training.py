@@ -68,11 +68,11 @@ def _task(command: str, cfg: Any) -> None:
 
 
 def _train(command: str, cfg: Any, data: Any) -> None:
+    from mavidh.registry.versions import register_segmenter
     from mavidh.stages.evaluate import check_evaluation
     from mavidh.stages.extract import extract
     from mavidh.stages.fit import fit, fitted_run
     from mavidh.stages.segmenter import cross_validate_segmenter, train_segmenter
-    from mavidh.tracking.registry import register_segmenter
     from mavidh.tracking.runs import close_abandoned_runs
 
     close_abandoned_runs()

@@ -12,6 +12,7 @@ import mlflow
 import sqlalchemy
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES, MLFLOW_HTTP_REQUEST_TIMEOUT
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from mavidh.errors import MavidhError
@@ -29,6 +30,15 @@ def client() -> MlflowClient:
             mlflow.set_tracking_uri(uri)
         _artifact_repos_cache.clear()  # it goes by run id, which a copy of a store shares with the original
     return _open(uri, local_database())
+
+
+def patience() -> dict[str, str]:
+    """Environment variables that give child processes MLflow's usual retries on their first contact.
+
+    This process has reached the store, so a child that cannot has met an outage and not a mistyped address.
+    """
+    settings = (MLFLOW_HTTP_REQUEST_MAX_RETRIES, MLFLOW_HTTP_REQUEST_TIMEOUT)
+    return {setting.name: str(setting.get()) for setting in settings}
 
 
 @cache

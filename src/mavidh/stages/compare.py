@@ -11,8 +11,8 @@ from mavidh.evaluation.figures import group_boxes
 from mavidh.evaluation.pairing import compare_dice, compare_scores, mismatch
 from mavidh.evaluation.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
+from mavidh.registry.references import differences, provenance
 from mavidh.stages.settings import without
-from mavidh.tracking.references import differences, provenance
 from mavidh.tracking.runs import Run, flatten
 
 

@@ -11,6 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from mavidh.errors import MavidhError
 from mavidh.project import project_root
+from mavidh.registry.evidence import OTHER_OUTCOME
 from mavidh.stages.cache import damage
 from mavidh.stages.dvc_outputs import keep_cached, md5_tags, restore_cached, write_plots
 from mavidh.stages.extract import extract
@@ -19,7 +20,6 @@ from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.screen import train_screen
 from mavidh.stages.segmenter import TrainedSegmenter, cross_validate_segmenter, segmenter_key, train_segmenter
 from mavidh.text_table import show_metrics
-from mavidh.tracking.gate_evidence import OTHER_OUTCOME
 from mavidh.tracking.runs import Run, close_abandoned_runs
 from mavidh.tracking.transfer import export_run, import_run
 

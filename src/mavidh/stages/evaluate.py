@@ -12,6 +12,7 @@ from mavidh.evaluation.report import Card, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
 from mavidh.inference.bundle import Manifest
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.evidence import OTHER_OUTCOME, OUTCOME
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.comparators import brought, cohen, densenet_weights
 from mavidh.stages.controls import refit_controls
@@ -19,7 +20,6 @@ from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.served_scores import served_scores
 from mavidh.stages.settings import build, plain
-from mavidh.tracking.gate_evidence import OTHER_OUTCOME, OUTCOME
 from mavidh.tracking.runs import Run, flatten
 from mavidh.tracking.store import client, experiment_id
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from omegaconf import OmegaConf
 
+from mavidh.registry.versions import register_pipeline
 from mavidh.stages.settings import build
-from mavidh.tracking.registry import register_pipeline
 from mavidh.tracking.runs import Run
 
 

@@ -18,13 +18,13 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
+from mavidh.serving.connection import patience
 from mavidh.stages.cache import build_once, digest, stage_folder
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, loggable, plain
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
-from mavidh.tracking.store import patience
 
 _METRICS = "metrics.json"
 _CHECKPOINTS = "checkpoints"

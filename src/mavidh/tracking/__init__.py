@@ -1,1 +1,1 @@
-"""The MLflow store, its runs and its registry."""
+"""The MLflow store and its runs."""

@@ -13,8 +13,8 @@ from mavidh.errors import MavidhError
 from mavidh.inference.bundle import Manifest
 from mavidh.inference.known_answer import tolerances, trace_phantom
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.gate import Check
 from mavidh.serving.locate import bundle_in
-from mavidh.tracking.gate import Check
 
 _ROUNDS = 15
 # Loading checks the hashes and the known answer, with the code that was packed with the version.

@@ -1,3 +1,5 @@
+"""A project with four registered versions, for the tests of the gate, the history, the server and drift."""
+
 import contextlib
 import shutil
 
@@ -16,7 +18,7 @@ RECIPES = [
 def four_versions(trained_project, tmp_path_factory):
     folder = tmp_path_factory.mktemp("versions")
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
-        # Drawing is most of such a run's time, and the gate reads no figure.
+        # Drawing is most of such a run's time, and the gate reads no plot.
         patch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
         for recipe in RECIPES:
             cli("run", *SMALL_DEMO, f"cache_dir={trained_project / 'outputs'}", *QUICK_EVALUATION, *recipe)
@@ -33,7 +35,7 @@ def registry(four_versions, tmp_path, monkeypatch):
 @pytest.fixture
 def crown(registry):
     """Makes versions the champion in turn, without the seconds that the gate takes."""
-    from mavidh.tracking.history import PROMOTED, History
+    from mavidh.registry.history import PROMOTED, History
 
     def move(*versions):
         for version in versions:

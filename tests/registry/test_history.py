@@ -8,8 +8,8 @@ from mlflow import MlflowClient
 
 import mavidh
 from mavidh.errors import MavidhError
-from mavidh.tracking.history import PROMOTED, History
-from mavidh.tracking.promotion import roll_back
+from mavidh.registry.history import PROMOTED, History
+from mavidh.registry.promotion import roll_back
 from mavidh.tracking.store import client
 
 NAME = "mavidh-demo"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from mavidh.errors import MavidhError
+from mavidh.registry.versions import find_version
 from mavidh.serving.locate import REGISTERED
-from mavidh.tracking.registry import find_version
 from mavidh.tracking.runs import Run
 
 CODE_TAGS = ("mavidh.code_hash", "mlflow.source.git.commit", "mavidh.version")

@@ -2,8 +2,8 @@ from importlib.metadata import PackageNotFoundError, version
 
 from harness import CANDIDATE, QUICK_EVALUATION, cli
 
+from mavidh.registry import packaging
 from mavidh.serving.locate import model_folder
-from mavidh.tracking import packaging
 
 
 def test_a_version_made_with_other_builds_asks_for_those_that_run_anywhere(new_project, monkeypatch):

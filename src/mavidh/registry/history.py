@@ -15,8 +15,8 @@ from typing import Self
 from mlflow.entities.model_registry import ModelVersion
 
 from mavidh.errors import MavidhError
+from mavidh.registry.versions import ensure_model, versions
 from mavidh.serving.locate import CHAMPION
-from mavidh.tracking.registry import ensure_model, versions
 from mavidh.tracking.store import client
 
 PROMOTED, FORCED, ROLLED_BACK, SET_BY_HAND = "promoted", "forced", "rolled back", "set by hand"

@@ -12,8 +12,8 @@ from mlflow.models import Model
 
 from mavidh.inference.bundle import open_bundle, sha256
 from mavidh.inference.lungs import SEGMENTER
+from mavidh.registry.packaging import save_pipeline, save_segmenter
 from mavidh.serving.locate import BUNDLE, IDENTITY, is_missing
-from mavidh.tracking.packaging import save_pipeline, save_segmenter
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
 

@@ -8,12 +8,12 @@ from mlflow.entities.model_registry import ModelVersion
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import sha256
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.evidence import Evidence, champion_checks, own_checks
+from mavidh.registry.gate import Check, Gate, Verdict
+from mavidh.registry.history import FORCED, PROMOTED, ROLLED_BACK, History
+from mavidh.registry.runtime_checks import latency_check, load_alone
+from mavidh.registry.versions import find_version, version_uri
 from mavidh.serving.locate import load_pipeline, model_folder, open_folder
-from mavidh.tracking.gate import Check, Gate, Verdict
-from mavidh.tracking.gate_evidence import Evidence, champion_checks, own_checks
-from mavidh.tracking.gate_trials import latency_check, load_alone
-from mavidh.tracking.history import FORCED, PROMOTED, ROLLED_BACK, History
-from mavidh.tracking.registry import find_version, version_uri
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
 

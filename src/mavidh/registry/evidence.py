@@ -11,7 +11,7 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.groups import quartiles, trend
 from mavidh.evaluation.intervals import Interval, auroc_interval, paired_auroc_difference
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
-from mavidh.tracking.gate import Check, Gate
+from mavidh.registry.gate import Check, Gate
 from mavidh.tracking.runs import Run
 
 # Tags of an evaluated run: what its validation labels mean, and whether it was trained on something else.

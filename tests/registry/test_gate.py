@@ -8,13 +8,13 @@ from harness import cli
 import mavidh
 from mavidh.cli.hydra_app import CONF
 from mavidh.errors import MavidhError
+from mavidh.registry import promotion
+from mavidh.registry.evidence import Evidence, champion_checks, own_checks
+from mavidh.registry.gate import Gate, Verdict
+from mavidh.registry.history import History
+from mavidh.registry.runtime_checks import latency_check, load_alone
+from mavidh.registry.versions import find_version
 from mavidh.serving.locate import model_folder, open_folder
-from mavidh.tracking import promotion
-from mavidh.tracking.gate import Gate, Verdict
-from mavidh.tracking.gate_evidence import Evidence, champion_checks, own_checks
-from mavidh.tracking.gate_trials import latency_check, load_alone
-from mavidh.tracking.history import History
-from mavidh.tracking.registry import find_version
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
 

@@ -1,0 +1,1 @@
+"""Registered versions, the gate, promotion and the history of the champion."""
