@@ -45,7 +45,7 @@ class Move:
 
 @dataclass(frozen=True)
 class History:
-    """As it was when it was read."""
+    """A model's moves and its champion, at the time of reading."""
 
     name: str
     moves: list[Move]
@@ -54,7 +54,7 @@ class History:
     @classmethod
     def read(cls, name: str) -> Self:
         # The alias is read last, so that a move made meanwhile is one that `moves` lacks.
-        entries, model = versions(_log(name)), client().get_registered_model(name)
+        entries, model = versions(_history_model(name)), client().get_registered_model(name)
         moves: list[Move] = []
         for entry in entries:
             of_this_model = entry.creation_timestamp >= model.creation_timestamp  # not of a deleted namesake
@@ -82,7 +82,7 @@ class History:
                 while line and line.pop() != move.version:
                     pass
             line.append(move.version)
-        kept = {str(each.version) for each in versions(self.name)} - {self.champion}
+        kept = {str(version.version) for version in versions(self.name)} - {self.champion}
         return [version for version in reversed(line) if version in kept]
 
     def move(self, kind: str, version: str, why: str, gate_table: str = "") -> Self:
@@ -92,13 +92,15 @@ class History:
             "kind": kind,
             "version": version,
             "replaced": last.version if last else "",
-            "who": "someone" if kind == SET_BY_HAND else _mover(),
+            "who": "someone" if kind == SET_BY_HAND else _user_name(),
             "why": why,
             "follows": str(last.number if last else 0),
         }
-        ensure_model(_log(self.name), "Each version records a move of the champion. Do not edit them.")
+        ensure_model(
+            _history_model(self.name), "Each version records a move of the champion. Do not edit them."
+        )
         entry = client().create_model_version(
-            _log(self.name),
+            _history_model(self.name),
             f"models:/{self.name}/{version}",
             tags=tags,
             description=f"Version {version} {kind}." + f"\n\n```\n{gate_table}\n```" * bool(gate_table),
@@ -113,19 +115,19 @@ class History:
 
     def _finish(self) -> Self:
         move = self.moves[-1]
-        if any(str(each.version) == move.version for each in versions(self.name)):
+        if any(str(version.version) == move.version for version in versions(self.name)):
             client().set_registered_model_alias(self.name, CHAMPION, move.version)
             client().set_model_version_tag(self.name, move.version, f"move {move.number}", str(move))
-        client().set_model_version_tag(_log(self.name), str(move.number), "done", "true")
+        client().set_model_version_tag(_history_model(self.name), str(move.number), "done", "true")
         now = self.read(self.name)
-        # Had this process stalled, it would just have undone a later move.
+        # If a later move was made meanwhile, the lines above overwrote its alias, so finish that move again.
         return now if now.moves[-1].number == move.number else now._finish()
 
 
-def _log(name: str) -> str:
+def _history_model(name: str) -> str:
     return f"{name}-history"
 
 
-def _mover() -> str:
-    """In a container, everyone has the same login name."""
+def _user_name() -> str:
+    """The MLflow account comes first, because in a container everyone has the same login name."""
     return os.environ.get("MLFLOW_TRACKING_USERNAME") or getuser()

@@ -29,8 +29,8 @@ def find_run(reference: str, default_model: Callable[[], str]) -> Run:
 
 def differences(records: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
     """Each name that the records disagree on, with its value in each."""
-    values = {name: [each.get(name, "-") for each in records] for name in sorted(set().union(*records))}
-    return {name: each for name, each in values.items() if len(set(each)) > 1}
+    values = {name: [record.get(name, "-") for record in records] for name in sorted(set().union(*records))}
+    return {name: row for name, row in values.items() if len(set(row)) > 1}
 
 
 def provenance(tags: Mapping[str, str]) -> dict[str, str]:

@@ -23,15 +23,16 @@ SEGMENTER_VERSION = "segmenter_version"
 
 def pipeline_models() -> dict[str, RegisteredModel]:
     """By name, without the models that hold their segmenters and their histories."""
-    models = {each.name: each for each in client().search_registered_models(max_results=1000)}
-    return {name: each for name, each in models.items() if f"{name}-segmenter" in models}
+    models = {model.name: model for model in client().search_registered_models(max_results=1000)}
+    return {name: model for name, model in models.items() if f"{name}-segmenter" in models}
 
 
 def versions(name: str) -> list[ModelVersion]:
-    """Oldest first."""
+    """The versions of a registered model, oldest first."""
     pattern = re.sub(r"[^\w .-]", "_", name)  # filters have no way to escape a quote
-    found = (each for each in client().search_model_versions(f"name LIKE '{pattern}'") if each.name == name)
-    return sorted(found, key=lambda each: int(each.version))
+    found = client().search_model_versions(f"name LIKE '{pattern}'")
+    exact = (version for version in found if version.name == name)
+    return sorted(exact, key=lambda version: int(version.version))
 
 
 def find_version(name: str, number_or_alias: str) -> ModelVersion | None:

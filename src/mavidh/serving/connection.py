@@ -2,21 +2,20 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import mlflow
 import sqlalchemy
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES, MLFLOW_HTTP_REQUEST_TIMEOUT
 from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 from mavidh.errors import MavidhError
-from mavidh.project import ARTIFACTS, follow_move, local_database, store_uri
+from mavidh.project import local_database, store_uri
+from mavidh.serving.sqlite_store import create_database, relocate_artifacts
 
 # MLflow's retries last minutes. They suit a training run that loses its server, but not a mistyped address.
 _FIRST_CONTACT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
@@ -45,8 +44,8 @@ def patience() -> dict[str, str]:
 def _open(uri: str, database: Path | None) -> MlflowClient:
     try:
         if database:
-            _create(database)
-            follow_move(database)
+            create_database(database)
+            relocate_artifacts(database)
         elif re.match("postgresql|mysql|mssql", uri):
             sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
         with _environment(_FIRST_CONTACT):
@@ -57,31 +56,11 @@ def _open(uri: str, database: Path | None) -> MlflowClient:
     return opened
 
 
-def _create(database: Path) -> None:
-    """It appears whole or not at all. MLflow's many migrations run in memory, where they wait for no disk."""
-    if database.exists() and database.stat().st_size:
-        return
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    partial = database.with_name(f"{database.name}.partial")
-    with FileLock(f"{database}.lock"):
-        if database.exists() and database.stat().st_size:
-            return
-        partial.unlink(missing_ok=True)
-        empty = SqlAlchemyStore("sqlite:///:memory:", ARTIFACTS).engine.raw_connection()
-        with closing(empty), closing(sqlite3.connect(partial)) as copy, copy:
-            empty.driver_connection.backup(copy)
-            default = (database.parent / ARTIFACTS / "0").as_uri()
-            copy.execute("UPDATE experiments SET artifact_location = ?", (default,))
-        follow_move(partial)
-        partial.replace(database)
-
-
 def _reason(error: BaseException) -> str:
     if re.search("UNAUTHENTICATED|PERMISSION_DENIED|error code 40[13]", str(error)):
         return "it refused the credentials. Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
     cause: BaseException | None = error
-    while cause:  # the system's own words lie under those of several libraries
+    while cause:  # several libraries wrap the operating system's error, which is the clearest
         if isinstance(cause, OSError) and cause.strerror:
             return f"{cause.strerror}."
         cause = cause.__cause__ or cause.__context__

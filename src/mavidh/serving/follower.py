@@ -14,7 +14,7 @@ from mavidh.serving.model import SeverityModel
 
 POLL_SECONDS = 1
 RETRY_SECONDS = 4
-_TRIES_A_LINE = 15  # of the log
+_LOG_EVERY = 15  # failures in a row
 
 
 class Follower:
@@ -54,7 +54,7 @@ class Follower:
         try:
             self.refresh()
         except Exception as error:  # whatever it is, the server must go on, and go on following
-            if self._failures % _TRIES_A_LINE == 0:
+            if self._failures % _LOG_EVERY == 0:
                 state = f"Still serving {self._model.pipeline.label}" if self._model else "Waiting"
                 self._log(redact(f"{state}: {error}"))
             self._failures += 1

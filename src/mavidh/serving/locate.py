@@ -3,34 +3,27 @@
 import json
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import unquote, urlsplit
 
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import MANIFEST
 from mavidh.inference.pipeline import Pipeline
-from mavidh.project import follow_move, local_database
+from mavidh.project import local_database
+from mavidh.serving.sqlite_store import run_folder, version_folder
 
 BUNDLE = "bundle"  # the folder's name among a run's artifacts, and among a model's
 IDENTITY = "registered.json"  # MLflow does not tell a served model its name and version
 CHAMPION = "champion"
 REGISTERED = re.compile(r"models:/(?P<name>[^/]+?)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))/?")
 
-_VERSION_FOLDER = """
-    SELECT storage_location FROM model_versions WHERE name = :name AND current_stage != 'Deleted_Internal'
-    AND version = coalesce(
-        :version, (SELECT version FROM registered_model_aliases WHERE name = :name AND alias = :alias))"""
-_RUN_FOLDER = f"SELECT artifact_uri || '/{BUNDLE}' FROM runs WHERE run_uuid = :run"
-
 
 def as_uri(model: str) -> str:
     """A bare name stands for that model's champion, unless a model's folder has the name."""
     bare = re.fullmatch(r"\w[\w.-]*", model)
-    is_folder = any(Path(model, each).is_file() for each in (MANIFEST, "MLmodel"))
+    is_folder = any(Path(model, file).is_file() for file in (MANIFEST, "MLmodel"))
     return f"models:/{model}@{CHAMPION}" if bare and not is_folder else model
 
 
@@ -71,7 +64,7 @@ def no_champion(name: str) -> MavidhError:
     from mavidh.serving.connection import client
 
     models = client().search_registered_models()
-    if any(each.name == name for each in models):
+    if any(model.name == name for model in models):
         advice = f"`mavidh promote --model {name}` makes its candidate the champion."
     else:
         advice = "`mavidh run` registers a model, and `mavidh promote` makes it the champion."
@@ -79,7 +72,7 @@ def no_champion(name: str) -> MavidhError:
 
 
 def require_store(uri: str) -> None:
-    """MLflow would make an empty one."""
+    """Raise if the project has no store, since MLflow would create an empty one."""
     if (database := local_database()) and not database.is_file():
         raise MavidhError(
             f"Cannot load {uri}: there is no {database}. `mavidh run` registers a model and `mavidh promote`"
@@ -93,17 +86,8 @@ def _in_local_store(uri: str) -> Path | None:
         return None
     require_store(uri)
     if registered := REGISTERED.fullmatch(uri):
-        query, values = _VERSION_FOLDER, registered.groupdict()
-    else:
-        query, values = _RUN_FOLDER, {"run": _run_id(uri)}
-    try:
-        follow_move(database)
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=30)) as connection:
-            (location,) = connection.execute(query, values).fetchone() or ("",)
-    except sqlite3.Error:  # MLflow will say what is wrong, or knows a newer schema
-        return None
-    folder = Path(unquote(urlsplit(location or "").path))
-    return folder if folder.is_relative_to(database.parent) and folder.is_dir() else None
+        return version_folder(database, **registered.groupdict())
+    return run_folder(database, _run_id(uri), BUNDLE)
 
 
 def _download(uri: str, scratch: str) -> Path:

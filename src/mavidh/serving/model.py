@@ -15,9 +15,9 @@ from mavidh.inference.threads import cores, map_ahead
 from mavidh.serving.locate import BUNDLE, open_folder
 
 MAX_IMAGES = 64
-FIELDS = [each.name for each in fields(Answer) if each.name not in ("lungs", "file")]
+FIELDS = [field.name for field in fields(Answer) if field.name not in ("lungs", "file")]
 # The server gives each request a thread. More films at once than cores would only take more memory.
-_TURNS = Semaphore(cores())
+_SCORING_SLOTS = Semaphore(cores())
 
 
 class SeverityModel(PythonModel):
@@ -46,5 +46,5 @@ class SeverityModel(PythonModel):
             content = pybase64.b64decode("".join(image.split()), validate=True)
         except (binascii.Error, ValueError):
             return Answer("refused", reason="the image is not the base64 of a file")
-        with _TURNS:
+        with _SCORING_SLOTS:
             return self.pipeline.score(content)

@@ -20,8 +20,8 @@ def save_sweep_view(
         "searchFilter": f"tags.`{PARENT}` = '{sweep.id}'",
         "orderByKey": f"metrics.`{metrics[0]}`",
         "orderByAsc": ascending,
-        "selectedColumns": [f"metrics.`{each}`" for each in metrics]
-        + [f"params.`{each}`" for each in columns],
+        "selectedColumns": [f"metrics.`{name}`" for name in metrics]
+        + [f"params.`{name}`" for name in columns],
         "runsHiddenMode": "SHOW_ALL",
         # Sections are shown in the order of their names.
         "compareRunSections": [{"uuid": "sweep", "name": "All trials", "display": True, "columns": 1}],
