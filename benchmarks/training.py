@@ -46,7 +46,8 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], p
 
 def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
     from mavidh.stages.settings import build, plain
-    from mavidh.training.fit_segmenter import MONITOR, fit_segmenter
+    from mavidh.training.segmenter.fit import fit_segmenter
+    from mavidh.training.segmenter.module import MONITOR
 
     def watch(epoch: int, metrics: dict[str, float]) -> bool:
         report(metrics[MONITOR])
@@ -110,7 +111,7 @@ def _trace(train: Callable, overrides: list[str], target: float, limit: float) -
     import hydra
     import torch
 
-    import mavidh.training.fit_segmenter  # noqa: F401 - so that neither is timed importing torch and smp
+    import mavidh.training.segmenter.fit  # noqa: F401 - so that neither is timed importing torch and smp
     from mavidh.cli.hydra_app import CONF
     from mavidh.cli.quiet import quieten_libraries
     from mavidh.stages.prepare import prepare

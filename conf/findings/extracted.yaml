@@ -1,2 +1,2 @@
 # The scorer reads the extractor's features as they are. This needs no ratings.
-_target_: mavidh.training.findings.AsExtracted
+_target_: mavidh.training.severity.findings.AsExtracted

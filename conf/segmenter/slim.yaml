@@ -4,18 +4,18 @@ batch_size: 8
 epochs: 80
 patience: 40 # epochs without a better validation Dice
 module:
-  _target_: mavidh.training.segmenter.Segmenter
+  _target_: mavidh.training.segmenter.module.SegmenterModule
   learning_rate: 4e-3 # the peak of one cycle
   weight_decay: 0.05
   first_size: 0.67 # early epochs see films at this share of `size`
   network:
-    _target_: mavidh.training.segmenter.LungUnet
+    _target_: mavidh.training.segmenter.network.LungUnet
     encoder: mobilenetv3_large_100.ra_in1k # any timm CNN
     pretrained: true
     depth: 5
     decoder_channels: [64, 48, 24]
   augment:
-    _target_: mavidh.training.augment.Augmentation
+    _target_: mavidh.training.segmenter.augmentation.Augmentation
     degrees: 10
     scale: 0.22
     shift: 0.08

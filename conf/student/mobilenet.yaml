@@ -1,12 +1,12 @@
 # A small CNN learns to give the extractor's features, and takes its place. It needs a timm extractor.
 network:
-  _target_: mavidh.training.student.Student
+  _target_: mavidh.training.distillation.network.Student
   model: mobilenetv3_large_100.ra_in1k # any timm CNN
   pretrained: true
   size: 192
   width: 256 # of the layer that joins its last three feature maps
-lessons:
-  _target_: mavidh.training.distil.Lessons
+distillation:
+  _target_: mavidh.training.distillation.fit.Distillation
   steps: 1000
   batch_size: 16
   learning_rate: 4e-3 # the peak of one cycle

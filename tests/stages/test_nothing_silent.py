@@ -29,7 +29,7 @@ from mavidh.stages.segmenter import train_segmenter
 from mavidh.stages.served_scores import served_scores
 from mavidh.tracking.runs import TRIAL, Run
 from mavidh.tracking.store import client, experiment_id
-from mavidh.training.views import SERVED
+from mavidh.training.severity.views import SERVED
 
 
 @pytest.fixture
@@ -220,11 +220,11 @@ def test_keys_cover_the_code_that_does_the_work_and_no_report():
         return {file.relative_to(code.PACKAGE).as_posix() for file in code.code_files(f"mavidh.{module}")}
 
     reader = {file.relative_to(code.PACKAGE).as_posix() for file in code.PACKAGE.glob("imaging/dicom/*.py")}
-    for module in ("stages.segmenter", "stages.screen", "stages.reference", "training.feature_store"):
+    for module in ("stages.segmenter", "stages.screen", "stages.reference", "training.severity.feature_store"):
         assert covered(module) >= {"imaging/reader.py", *reader}
     segmenter = covered("stages.segmenter")
-    assert segmenter >= {"data/mask_files.py", "training/augment.py", "training/export.py"}
-    assert not segmenter & {"evaluation/report.py", "evaluation/plotting.py", "training/recipe.py"}
+    assert segmenter >= {"data/mask_files.py", "training/segmenter/augmentation.py", "training/export/network.py"}
+    assert not segmenter & {"evaluation/report.py", "evaluation/plotting.py", "training/severity/recipe.py"}
 
 
 def test_the_controls_are_refitted_when_a_users_scorer_changes(cfg, tmp_path, monkeypatch):

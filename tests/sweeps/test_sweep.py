@@ -124,7 +124,7 @@ def test_a_trial_can_be_evaluated_unless_its_scores_have_changed(new_project, mo
     cli("evaluate", same.id)
     plain = Run(re.search(r"run (\w{32})", cli("evaluate", *new_project).out)[1])
     assert plain != same and plain.metrics == same.metrics
-    monkeypatch.setattr("mavidh.training.recipe.Fitted.score", lambda self, rows: rows[:, 0])
+    monkeypatch.setattr("mavidh.training.severity.recipe.Fitted.score", lambda self, rows: rows[:, 0])
     assert "changed the scores" in cli("register", other.id, status=2).err
 
 
@@ -148,7 +148,7 @@ def test_weak_segmenters_are_pruned_and_the_winner_is_not_trained_again(new_proj
     assert not any("test" in name for each in children.values() for name in each.data.metrics)
     assert not client().search_registered_models()
 
-    monkeypatch.delattr("mavidh.training.fit_segmenter.fit_segmenter")
+    monkeypatch.delattr("mavidh.training.segmenter.fit.fit_segmenter")
     assert "segmenter/test_dice" in cli(*shlex.split(printed.out.splitlines()[-1])[1:]).out
     assert len(client().search_registered_models()) == 1
 

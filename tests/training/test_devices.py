@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from mavidh.stages.settings import build
 from mavidh.training import precision
 from mavidh.training.extractors.backbone import Backbone
-from mavidh.training.neural_head import NeuralHead
+from mavidh.training.severity.neural_head.classifier import NeuralHead
 from mavidh.training.resample import average_to, sample_with_border
 
 # The CPU's choice of kernel for attention. MPS makes its own.

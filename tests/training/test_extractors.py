@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from mavidh.errors import MavidhError
 from mavidh.inference.graph import Graph
-from mavidh.training.export import write_extractor
+from mavidh.training.export.network import write_extractor
 from mavidh.training.extractors import densenet
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.extractors.base import pool_zones

@@ -12,9 +12,9 @@ from mavidh.data.cohort import ZONES, Cohort
 from mavidh.evaluation.cross_validation import cross_validate
 from mavidh.inference.head import Head
 from mavidh.stages.settings import build
-from mavidh.training.findings import AsExtracted, FeatureLayout
-from mavidh.training.rated_findings import RatedFindings
-from mavidh.training.recipe import Recipe
+from mavidh.training.severity.findings import AsExtracted, FeatureLayout
+from mavidh.training.severity.rated_findings import RatedFindings
+from mavidh.training.severity.recipe import Recipe
 
 LAYOUT = FeatureLayout(width=24, names=[], by_zone=True)
 RATED = RatedFindings(penalty=1e-3, mirror=True)

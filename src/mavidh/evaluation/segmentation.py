@@ -11,7 +11,7 @@ from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.evaluation.plotting import panels, save, show_film
 from mavidh.evaluation.tables import write_table
 from mavidh.inference.graph import Graph
-from mavidh.training.fit_segmenter import measure_overlap, segment
+from mavidh.training.segmenter.overlap import measure_overlap, segment
 
 CURVES = [
     f"segmenter/{name}" for name in ("train_loss", "validation_loss", "validation_dice", "validation_iou")

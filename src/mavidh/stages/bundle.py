@@ -20,7 +20,7 @@ from mavidh.stages.quantise import quantise_bundle
 from mavidh.stages.reference import training_reference
 from mavidh.stages.settings import plain, preprocessing
 from mavidh.tracking.runs import Run, git_state
-from mavidh.training.recipe import Recipe
+from mavidh.training.severity.recipe import Recipe
 
 
 def write_bundle(

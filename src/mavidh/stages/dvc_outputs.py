@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 
 from mavidh.evaluation.tables import parse_table
 from mavidh.stages.cache import build_once, damage, hashes_of, stage_folder
-from mavidh.training.feature_store import LOCK
+from mavidh.training.severity.feature_store import LOCK
 
 _copy = partial(shutil.copytree, copy_function=shutil.copyfile, dirs_exist_ok=True)  # DVC's may be read-only
 

@@ -19,8 +19,8 @@ from mavidh.stages.prepare import Data
 from mavidh.stages.screen import finder_folder
 from mavidh.stages.settings import build, preprocessing
 from mavidh.stages.student import student_refusals, train_student
-from mavidh.training.feature_store import FeatureStore
-from mavidh.training.findings import FeatureLayout
+from mavidh.training.severity.feature_store import FeatureStore
+from mavidh.training.severity.findings import FeatureLayout
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ def export_extractor(cfg: DictConfig) -> tuple[Path, FeatureLayout]:
     extractor = build(cfg.extractor)
 
     def export(folder: Path) -> None:
-        from mavidh.training.export import write_extractor
+        from mavidh.training.export.network import write_extractor
 
         width = write_extractor(extractor, folder / EXTRACTOR)
         layout = {"width": width, "names": extractor.names, "by_zone": extractor.by_zone}
         (folder / "layout.json").write_text(json.dumps(layout))
 
-    code = code_digest("mavidh.training.export"), *target_digests(cfg.extractor)
+    code = code_digest("mavidh.training.export.network"), *target_digests(cfg.extractor)
     key = digest(cfg.extractor, extractor.weights_digest(), *code)
     folder = build_once(stage_folder(cfg, "features") / f"extractor-{key}", export)
     return folder / EXTRACTOR, FeatureLayout(**json.loads((folder / "layout.json").read_bytes()))

@@ -28,8 +28,8 @@ from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, loggable, plain, preprocessing, without
 from mavidh.stages.student import check_student
 from mavidh.tracking.runs import KEY, TRIAL, Run
-from mavidh.training.findings import FeatureLayout, FindingsLearner
-from mavidh.training.recipe import Recipe
+from mavidh.training.severity.findings import FeatureLayout, FindingsLearner
+from mavidh.training.severity.recipe import Recipe
 
 SEGMENTER_RUN = "mavidh.segmenter_run"
 # Any other setting, one of the user's own too, is taken to change the model.

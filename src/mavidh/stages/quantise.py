@@ -17,8 +17,8 @@ from mavidh.inference.lungs import SEGMENTER
 from mavidh.stages.extract import Extracted, feature_store
 from mavidh.stages.prepare import Data
 from mavidh.tracking.runs import Run
-from mavidh.training.recipe import Fitted
-from mavidh.training.views import SERVED
+from mavidh.training.severity.recipe import Fitted
+from mavidh.training.severity.views import SERVED
 
 _CALIBRATION_FILMS = 32
 
@@ -33,8 +33,8 @@ def quantise_bundle(
     run: Run,
 ) -> bool:
     """Whether any was swapped. Scores are compared on the training `films`, and Dice on validation masks."""
-    from mavidh.training.fit_segmenter import measure_overlap
-    from mavidh.training.quantise import Fidelity, quantise
+    from mavidh.training.segmenter.overlap import measure_overlap
+    from mavidh.training.export.int8 import Fidelity, quantise
 
     def dice(folder: Path) -> float:
         masks = data.masks.query("split == 'validation'")

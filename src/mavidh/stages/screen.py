@@ -41,14 +41,15 @@ def train_screen(cfg: DictConfig, data: Data) -> Path:
     films = films.assign(digest=films["film_digest"].fillna(films["digest"]))[["file", "digest"]]
 
     def train(folder: Path) -> None:
-        from mavidh.training.export import export_network
-        from mavidh.training.fit_screen import DRAWN_AT, fit_screen
+        from mavidh.training.export.network import export_network
+        from mavidh.training.screen.datamodule import DRAWN_AT
+        from mavidh.training.screen.fit import fit_screen
 
         pictures = map_ahead(
             lambda film: resize(read_film(film_bytes(film), size=2 * DRAWN_AT).pixels, DRAWN_AT),
             films.itertuples(),
         )
-        network = fit_screen(list(pictures), seed=cfg.seed, **settings)
+        network = fit_screen(list(pictures), seed=cfg.seed, accelerator="cpu", **settings)
         export_network(network, folder / NETWORK, inputs=["film"], size=settings["size"])
 
     key = digest(films["digest"].tolist(), settings, cfg.seed, code_digest(__name__))

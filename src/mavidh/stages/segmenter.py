@@ -161,7 +161,7 @@ def _train(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner |
 def _fit(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner | None) -> None:
     from pytorch_lightning import seed_everything
 
-    from mavidh.training.fit_segmenter import fit_segmenter
+    from mavidh.training.segmenter.fit import fit_segmenter
 
     seed_everything(cfg.seed)
     fit_segmenter(

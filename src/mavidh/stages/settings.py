@@ -18,14 +18,14 @@ _SECTIONS = (
     *("segmenter", "segmenter.module", "screen", "screen.network", "screen.limits", "preprocess"),
     *("extractor", "findings", "labels", "scorer", "evaluation", "sweep"),
 )
-_OPTIONAL_SECTIONS = ("data.generate", "student", "student.network", "student.lessons", "analysis")
+_OPTIONAL_SECTIONS = ("data.generate", "student", "student.network", "student.distillation", "analysis")
 # What the stages read, or hand to mavidh's own classes. Other classes judge their own arguments.
 _NEVER_NULL = re.compile(
     r"name|seed|cache_dir|loader_workers|data\.folder|(split|cv|screen)\..*|.*\._target_"
     r"|trainer\.(accelerator|devices)|segmenter\.(size|batch_size|epochs|patience)"
     r"|segmenter\.module\.(network|augment|learning_rate|weight_decay|first_size)"
     r"|segmenter\.module\.augment\.(?!mirror|abdomen)\w+|extractor\.size"
-    r"|student\.(m.._films|lessons\..*)|evaluation\.(resamples|controls|comparators|cases|timelines)"
+    r"|student\.(m.._films|distillation\..*)|evaluation\.(resamples|controls|comparators|cases|timelines)"
     r"|sweep\.(space|seed|standard_errors)"
 )
 

@@ -19,7 +19,7 @@ from mavidh.stages.cache import build_once, digest, stage_folder
 from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import build, preprocessing
-from mavidh.training.findings import FeatureLayout
+from mavidh.training.severity.findings import FeatureLayout
 
 if TYPE_CHECKING:
     from mavidh.training.extractors.backbone import Backbone
@@ -29,7 +29,7 @@ _REFUSALS = "refusals.json"
 
 def check_student(cfg: DictConfig) -> None:
     """A mistake should not wait for the segmenter to train."""
-    _build_teacher(cfg), build(cfg.student.network, channels=1), build(cfg.student.lessons)
+    _build_teacher(cfg), build(cfg.student.network, channels=1), build(cfg.student.distillation)
 
 
 def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layout: FeatureLayout) -> Path:
@@ -39,14 +39,14 @@ def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layo
     def train(folder: Path) -> None:
         import torch
 
-        from mavidh.training.export import write_extractor
+        from mavidh.training.export.network import write_extractor
 
         torch.manual_seed(cfg.seed)
         student = build(cfg.student.network, channels=layout.width // len(ZONES))
         views, refusals = _views(LungFinder(finder, preprocessing(cfg)), films, student.size)
         (folder / _REFUSALS).write_text(json.dumps(refusals, sort_keys=True))
         device = {name: cfg.trainer[name] for name in ("accelerator", "precision")}
-        build(cfg.student.lessons).teach(student, _build_teacher(cfg), torch.from_numpy(views), **device)
+        build(cfg.student.distillation).fit(student, _build_teacher(cfg), torch.from_numpy(views), seed=cfg.seed, **device)
         write_extractor(student, folder / EXTRACTOR)
 
     graphs = [sha256(path) for path in (*finder_files(finder), teacher)]

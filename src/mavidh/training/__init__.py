@@ -1,1 +1,5 @@
-"""Segmenters, extractors and scorers, and their export to ONNX."""
+"""Training the parts of a model, and exporting them to ONNX.
+
+Each network has a folder with its `network`, `module` (a LightningModule) and `datamodule`, and
+`trainer.train` runs them all. The `__init__` files import nothing, because torch takes seconds to load.
+"""

@@ -8,7 +8,7 @@ _CHANNELS_FIRST = ("mps",)
 
 
 def fastest_precision(accelerator: str) -> str:
-    """For the device that Lightning takes for this `accelerator`."""
+    """Lightning's name for the fastest precision on the device that it takes for `accelerator`."""
     if accelerator in ("auto", "gpu"):
         accelerator = "mps" if torch.backends.mps.is_available() else "cuda"
         if accelerator == "cuda" and not torch.cuda.is_available():
@@ -19,11 +19,12 @@ def fastest_precision(accelerator: str) -> str:
 
 
 def fastest_layout(device: torch.device) -> torch.memory_format:
+    """The memory format in which convolutions train fastest, and correctly, on `device`."""
     return torch.contiguous_format if device.type in _CHANNELS_FIRST else torch.channels_last
 
 
 def for_training(network: nn.Module) -> nn.Module:
-    """The same network, in the types in which it learns fastest."""
+    """Keep the convolutions that are slow in bfloat16 on a CPU in 32 bits. Changes and gives `network`."""
     for layer in network.modules():
         if (
             type(layer) is nn.Conv2d

@@ -14,7 +14,7 @@ from mavidh.stages.extract import Extracted, export_extractor, extract
 from mavidh.stages.prepare import Data, prepare
 from mavidh.stages.segmenter import TrainedSegmenter, train_segmenter
 from mavidh.stages.settings import build, without
-from mavidh.training.findings import FeatureLayout, FindingsLearner
+from mavidh.training.severity.findings import FeatureLayout, FindingsLearner
 
 Result = TypeVar("Result")
 _KEPT = 16

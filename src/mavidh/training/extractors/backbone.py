@@ -44,10 +44,11 @@ class Backbone(Extractor):
         self._mean, self._std = mean(trained_with["mean"]), mean(trained_with["std"])
 
     def maps(self, film: Tensor) -> list[Tensor]:
-        return [_unit_scale(each) for each in self.network((film - self._mean) / self._std)]
+        """From (batch, 1, size, size), from 0 to 1, to a (batch, channels, n, n) for each of `layers`."""
+        return [_unit_scale(layer) for layer in self.network((film - self._mean) / self._std)]
 
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
-        return torch.cat([pool_zones(each, mask) for each in self.maps(film)], 2).flatten(1)
+        return torch.cat([pool_zones(layer, mask) for layer in self.maps(film)], 2).flatten(1)
 
 
 def _unit_scale(maps: Tensor) -> Tensor:

@@ -13,25 +13,28 @@ from sklearn.preprocessing import StandardScaler
 from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
 from mavidh.inference.head import FINDINGS, SCORER, Findings, Head
-from mavidh.training.findings import FeatureLayout, FindingsLearner
+from mavidh.training.severity.findings import FeatureLayout, FindingsLearner
 
 _EXPORT_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """A fitted `Recipe`."""
+
     findings: Findings
     scorer: Pipeline
 
     def score(self, features: np.ndarray) -> np.ndarray:
+        """Scores (films,) from 0 to 1, for the served view's `features` (films, features)."""
         return self.scorer.predict_proba(self.findings(features).astype(np.float64))[:, 1]
 
     def export(self, folder: Path, features: np.ndarray) -> None:
-        """Write the bundle's head, and prove on `features` that it scores as this does."""
-        from mavidh.training.scorer_graph import scorer_graph
+        """Write the bundle's head, and check on `features` that it gives the same scores."""
+        from mavidh.training.export.scorer import scorer_graph
 
-        typical = self.scorer[0].mean_.astype(np.float32)
-        np.savez(folder / FINDINGS, typical=typical, **asdict(self.findings))
+        mean = self.scorer[0].mean_.astype(np.float32)
+        np.savez(folder / FINDINGS, typical=mean, **asdict(self.findings))
         (folder / SCORER).write_bytes(scorer_graph(self.scorer))
         head = Head(folder)
         gap = np.abs(head.score(head.findings(features)) - self.score(features)).max()
@@ -49,7 +52,7 @@ class Recipe:
     names: list[str]  # of the findings
 
     def fit(self, features: np.ndarray, films: pd.DataFrame) -> Fitted:
-        """`features` is (views, films, features). Films with no `label` teach only the findings."""
+        """`features` is (views, films, features). Films with no `label` train only the findings."""
         findings = self.findings.fit(features, films, self.layout, self.names)
         labelled = films["label"].notna().to_numpy()
         classifier = clone(self.classifier)

@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression, Ridge
 from mavidh.data.cohort import FINDINGS, ZONES
 from mavidh.errors import MavidhError
 from mavidh.inference.head import Findings
-from mavidh.training.findings import AsExtracted, FeatureLayout
-from mavidh.training.views import SERVED
+from mavidh.training.severity.findings import AsExtracted, FeatureLayout
+from mavidh.training.severity.views import SERVED
 
 _MIRRORED_ZONES = [3, 4, 5, 0, 1, 2]
 
@@ -70,14 +70,14 @@ class RatedFindings:
         return np.column_stack([np.atleast_2d(model.coef_), model.intercept_])
 
     def _shared_head(self, features: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-        """One model for all zones has six times the examples. It reads its zone, and the mean of all six."""
+        """One model for all zones, which has six times the examples. It reads a zone and the mean of all."""
         zones = features.reshape(*ratings.shape, -1)
         inputs = np.concatenate([zones, np.broadcast_to(zones.mean(2, keepdims=True), zones.shape)], -1)
         # Centring zone by zone gives each its own bias.
-        centres, usual = inputs.mean((0, 1)), ratings.mean((0, 1))
-        weights = self._ridge(inputs - centres, (ratings - usual)[..., None])[0, :-1]
+        centres, mean_ratings = inputs.mean((0, 1)), ratings.mean((0, 1))
+        weights = self._ridge(inputs - centres, (ratings - mean_ratings)[..., None])[0, :-1]
         own, shared = np.split(weights, 2)
-        return np.column_stack([np.kron(np.eye(6), own) + np.tile(shared / 6, 6), usual - centres @ weights])
+        return np.column_stack([np.kron(np.eye(6), own) + np.tile(shared / 6, 6), mean_ratings - centres @ weights])
 
 
 def _rated(films: pd.DataFrame) -> list[str]:
@@ -86,7 +86,7 @@ def _rated(films: pd.DataFrame) -> list[str]:
 
 
 def _rescale(total: np.ndarray, features: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-    """Few films have extent and opacity, and a line through the Brixia total does as well as a head."""
+    """Predict a rating linearly from the Brixia total. On so few films, a model of its own is no better."""
     line = LinearRegression().fit(_rows(features) @ total[:-1, None], ratings.ravel())
     return np.append(total[:-1] * line.coef_, line.intercept_)
 

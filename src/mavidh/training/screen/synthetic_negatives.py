@@ -1,7 +1,7 @@
-"""What the screen learns from: films as they may vary, and decoys that are no frontal chest.
+"""Synthetic negatives: pictures that are no upright frontal chest.
 
-Decoys are drawn, or cut from the films, so the screen needs no further data. All pictures are square
-float32 arrays from 0 to 1, and every decoy goes through `vary` too, so that no artefact gives one away.
+They are drawn, or cut from the films, so the screen needs no further data. Each function takes a square
+float32 film from 0 to 1, and gives a picture of the same shape and about that range.
 """
 
 from collections.abc import Callable
@@ -11,43 +11,17 @@ import numpy as np
 from numpy.random import Generator
 
 from mavidh.inference.screen import POSES
-
-Picture = np.ndarray
-
-
-def vary(rng: Generator, picture: Picture) -> Picture:
-    """The same subject under another framing, exposure, processing and state of health."""
-    side = len(picture)
-    if rng.random() < 0.5:
-        picture = picture[:, ::-1]
-    if rng.random() < 0.4:  # whitened lungs must never look like a reason to refuse
-        clouds = np.clip(rng.uniform(0.2, 0.7) + 0.3 * _clouds(rng, side, rng.integers(2, 6)), 0, 0.85)
-        picture = picture + np.maximum(rng.uniform(0.6, 1) - picture, 0) * clouds
-    if rng.random() < 0.15:  # nor one side that has turned white
-        half = np.clip((np.linspace(0, 1, side, dtype=np.float32) - 0.45) * 10, 0, 1)[:: rng.choice([1, -1])]
-        picture = picture + np.maximum(np.percentile(picture, 75) - picture, 0) * half * rng.uniform(0.6, 0.9)
-    if rng.random() < 0.4:  # bedside systems flatten the large contrasts and sharpen the small
-        picture = picture - rng.uniform(0.2, 0.85) * (_blur(picture, rng.uniform(0.03, 0.2)) - 0.5)
-    picture = _reframe(rng, picture)
-    if rng.random() < 0.4:
-        for _ in range(rng.integers(1, 9)):
-            _annotate(rng, picture)
-    if rng.random() < 0.2:
-        picture = _blur(picture, rng.uniform(0.003, 0.012))
-    picture = cv2.normalize(picture, None, -rng.exponential(0.04), 1 + rng.exponential(0.04), cv2.NORM_MINMAX)
-    picture = picture.clip(0, 1) ** float(np.exp(rng.uniform(-0.6, 0.6)))
-    if rng.random() < 0.1:  # a white label, as on a journal's figure, leaves the film itself few grey levels
-        picture *= rng.uniform(0.35, 0.8)
-        top, left = rng.choice([0, side - side // 8], 2)
-        picture[top : top + side // 8, left : left + side // 8] = 1
-    return picture + rng.exponential(0.008) * rng.standard_normal((side, side), np.float32)
+from mavidh.training.screen.augmentation import augment
+from mavidh.training.screen.drawing import Picture, annotate, blur, smooth_noise, write_text
 
 
-def draw_decoy(rng: Generator, film: Picture) -> Picture:
-    return DECOYS[rng.integers(len(DECOYS))](rng, film).astype(np.float32)
+def draw_negative(rng: Generator, film: Picture) -> Picture:
+    """A negative of a random kind."""
+    return _KINDS[rng.integers(len(_KINDS))](rng, film).astype(np.float32)
 
 
-def misposed(rng: Generator, film: Picture) -> Picture:
+def wrong_pose(rng: Generator, film: Picture) -> Picture:
+    """The film turned, with its grey levels inverted, or both."""
     pose = POSES[rng.integers(1, len(POSES))]
     return np.rot90(1 - film if pose.negative else film, pose.turns)
 
@@ -61,7 +35,7 @@ def one_lung(rng: Generator, film: Picture) -> Picture:
     )
 
 
-def part(rng: Generator, film: Picture) -> Picture:
+def body_part(rng: Generator, film: Picture) -> Picture:
     """Bone and soft tissue without whole lungs: a shoulder, a neck, a spine, an abdomen."""
     width, height = rng.uniform(0.15, 0.45, 2)
     if rng.random() < 0.5:
@@ -74,7 +48,7 @@ def part(rng: Generator, film: Picture) -> Picture:
 def panels(rng: Generator, film: Picture) -> Picture:
     """A figure that holds several films."""
     rows, columns = [(1, 2), (2, 1), (2, 2), (1, 3), (2, 3)][rng.integers(5)]
-    figure = np.block([[vary(rng, film) for _ in range(columns)] for _ in range(rows)])
+    figure = np.block([[augment(rng, film) for _ in range(columns)] for _ in range(rows)])
     return cv2.resize(figure, film.shape, interpolation=cv2.INTER_AREA)
 
 
@@ -83,7 +57,7 @@ def pattern(rng: Generator, film: Picture) -> Picture:
     canvas = _Canvas(rng, film, 0)
     canvas.x, canvas.y = (axis * rng.uniform(1.5, 8) % 1 for axis in (canvas.x, canvas.y))
     canvas.paint(canvas.oval(0.5, 0.5, *rng.uniform(0.15, 0.7, 2), soft=rng.exponential(0.3)), 1)
-    return canvas.pixels + rng.exponential(0.1) * _clouds(rng, len(film), rng.integers(2, 50))
+    return canvas.pixels + rng.exponential(0.1) * smooth_noise(rng, len(film), rng.integers(2, 50))
 
 
 def side_view(rng: Generator, film: Picture) -> Picture:
@@ -110,7 +84,7 @@ def scan_slice(rng: Generator, film: Picture) -> Picture:
     along = rng.random() < 0.35
     tissue, air = rng.uniform(0.45, 1), rng.uniform(0, 0.3)
     canvas.paint(canvas.oval(0.5, 0.5, width, 2 if along else height), tissue)
-    lungs = air + rng.uniform(0, 0.3) * np.maximum(_clouds(rng, len(film), rng.integers(8, 60)), 0)
+    lungs = air + rng.uniform(0, 0.3) * np.maximum(smooth_noise(rng, len(film), rng.integers(8, 60)), 0)
     for side in (-1, 1)[: rng.choice([0, 2, 2, 2])]:
         shape = rng.uniform(0.28, 0.42) * width, rng.uniform(0.65, 0.88) * height
         canvas.paint(canvas.oval(0.5 + side * 0.45 * width, 0.5, *shape), lungs)
@@ -131,7 +105,7 @@ def limbs(rng: Generator, film: Picture) -> Picture:
         for _ in range(rng.integers(1, 5)):
             shape = width * rng.uniform(0.15, 0.6), rng.uniform(0.1, 0.8)
             canvas.paint(0.6 * canvas.oval(rng.normal(centre, width / 4), rng.random(), *shape, soft=0.2), 1)
-    return canvas.pixels * (1 + 2 * _detail(rng, part(rng, film)))
+    return canvas.pixels * (1 + 2 * _detail(rng, body_part(rng, film)))
 
 
 def scene(rng: Generator, film: Picture) -> Picture:
@@ -140,16 +114,16 @@ def scene(rng: Generator, film: Picture) -> Picture:
     for size in np.sort(rng.uniform(0.03, 0.5, rng.integers(2, 10)))[::-1]:
         shape = canvas.oval(*rng.random(2), *size * rng.uniform(0.3, 1.5, 2), soft=rng.exponential(0.2))
         canvas.paint(
-            shape, rng.random() + rng.exponential(0.06) * _clouds(rng, len(film), rng.integers(2, 50))
+            shape, rng.random() + rng.exponential(0.06) * smooth_noise(rng, len(film), rng.integers(2, 50))
         )
-    pixels = canvas.pixels + _detail(rng, part(rng, film))
+    pixels = canvas.pixels + _detail(rng, body_part(rng, film))
     return np.maximum(pixels, pixels[:, ::-1]) if rng.random() < 0.5 else pixels
 
 
 def noise(rng: Generator, film: Picture) -> Picture:
     """From smooth to fine, and at times around the bright column that a spine would make."""
     slope = rng.uniform(-0.3, 1.5)
-    pixels = np.sum([_clouds(rng, len(film), cells) / cells**slope for cells in (3, 6, 12, 24, 48)], axis=0)
+    pixels = np.sum([smooth_noise(rng, len(film), cells) / cells**slope for cells in (3, 6, 12, 24, 48)], axis=0)
     pixels = cv2.normalize(pixels, None, 0, 1, cv2.NORM_MINMAX)
     return pixels + rng.choice([0, 0.7]) * _Canvas(rng, film, 0).oval(
         0.5, 0.6, rng.uniform(0.05, 0.3), 1, soft=1
@@ -161,15 +135,15 @@ def page(rng: Generator, film: Picture) -> Picture:
     side, pitch = len(film), rng.integers(4, 20)
     ink = np.zeros((side, side), np.uint8)
     for line in range(0, side, pitch):
-        _write(rng, ink, (0, line), height=pitch * 0.7, letters=int(rng.integers(60)))
+        write_text(rng, ink, (0, line), height=pitch * 0.7, letters=int(rng.integers(60)))
     pixels = np.where(rng.random() < 0.7, 255 - ink, ink) / np.float32(255)
     for _ in range(rng.integers(8)):
-        _annotate(rng, pixels)
+        annotate(rng, pixels)
     return pixels
 
 
-DECOYS: tuple[Callable[[Generator, Picture], Picture], ...] = (
-    *(one_lung, side_view, scan_slice, part, scene) * 2,
+_KINDS: tuple[Callable[[Generator, Picture], Picture], ...] = (
+    *(one_lung, side_view, scan_slice, body_part, scene) * 2,
     *(panels, pattern, limbs, noise, page),
 )
 
@@ -180,7 +154,7 @@ class _Canvas:
     def __init__(self, rng: Generator, like: Picture, level: float):
         self.pixels = np.full_like(like, level)
         axis, bend = np.linspace(0, 1, len(like), dtype=np.float32), rng.uniform(0, 0.04)
-        self.x, self.y = (each + bend * _clouds(rng, len(like), 4) for each in (axis, axis[:, None]))
+        self.x, self.y = (along + bend * smooth_noise(rng, len(like), 4) for along in (axis, axis[:, None]))
 
     def oval(self, x: float, y: float, width: float, height: float, *, soft: float = 0.05) -> Picture:
         radius = np.sqrt(
@@ -192,37 +166,6 @@ class _Canvas:
         self.pixels += shape * (level - self.pixels)
 
 
-def _reframe(rng: Generator, picture: Picture) -> Picture:
-    side = len(picture)
-    zoom = rng.uniform(0.55, 0.85) if rng.random() < 0.25 else rng.uniform(0.85, 1.2)
-    move: np.ndarray = cv2.getRotationMatrix2D(
-        (side / 2, side / 2), np.clip(rng.laplace(0, 5), -25, 25), zoom
-    )
-    stretch = rng.uniform(0.87, 1.15)
-    move[0] = move[0] * stretch + (0, 0, side / 2 * (1 - stretch))
-    move[:, 2] += rng.uniform(-1, 1, 2) * side * (0.06 + max(1 - zoom, 0) * 0.35)
-    border = rng.choice([cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE])
-    level = rng.choice([0, 0, 1, rng.random()])
-    return cv2.warpAffine(picture, move, (side, side), borderMode=int(border), borderValue=float(level))
-
-
-def _annotate(rng: Generator, picture: Picture) -> None:
-    """A cable or a label."""
-    side = len(picture)
-    ink = np.zeros((side, side), np.uint8)
-    start, radii = rng.integers(0, side, (2, 2)).tolist()
-    if rng.random() < 0.7:
-        cv2.ellipse(ink, start, radii, rng.uniform(0, 360), 0, rng.uniform(90, 360), 255, 1, cv2.LINE_AA)
-    else:
-        _write(rng, ink, start, height=side * rng.uniform(0.03, 0.07), letters=int(rng.integers(1, 9)))
-    picture += ink * np.float32(rng.uniform(0.3, 1) / 255) * (float(rng.random() < 0.75) - picture)
-
-
-def _write(rng: Generator, ink: np.ndarray, start: tuple[int, int], *, height: float, letters: int) -> None:
-    text = "".join(map(chr, rng.integers(48, 123, letters)))
-    cv2.putText(ink, text, start, cv2.FONT_HERSHEY_SIMPLEX, height / 22, 255)
-
-
 def _cut(picture: Picture, left: float, top: float, right: float, bottom: float) -> Picture:
     side = len(picture)
     window = np.array([[right - left, 0, left * side], [0, bottom - top, top * side]])
@@ -230,13 +173,6 @@ def _cut(picture: Picture, left: float, top: float, right: float, bottom: float)
 
 
 def _detail(rng: Generator, picture: Picture) -> Picture:
-    return rng.uniform(0, 1.5) * (picture - _blur(picture, 0.03))
+    return rng.uniform(0, 1.5) * (picture - blur(picture, 0.03))
 
 
-def _clouds(rng: Generator, side: int, cells: int | np.integer) -> Picture:
-    coarse = rng.standard_normal((cells, cells), np.float32)
-    return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC)
-
-
-def _blur(picture: Picture, reach: float) -> Picture:
-    return cv2.GaussianBlur(picture, (0, 0), reach * len(picture))

@@ -20,7 +20,7 @@ from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import LungFinder
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
-from mavidh.training.views import VIEWS
+from mavidh.training.severity.views import VIEWS
 
 LOCK = "lock"
 _FILMS_A_SHARD = 512  # the most that is lost when the process is killed
@@ -32,7 +32,10 @@ class _Entry(NamedTuple):
 
 
 class FeatureStore:
-    """`folder` belongs to this one segmenter, preprocessing and extractor. A shard is named by its hash."""
+    """Computes `width` features for each film and view once, and keeps them in shards named by their hash.
+
+    `folder` must belong to this one segmenter, preprocessing and extractor.
+    """
 
     def __init__(self, folder: Path, segmenter: Path, settings: Preprocessing, extractor: Path, width: int):
         self.folder, self._segmenter, self._settings = folder, segmenter, settings
@@ -47,10 +50,10 @@ class FeatureStore:
         return self.with_refusals(films, views)[0]
 
     def with_refusals(self, films: pd.DataFrame, views: Sequence[str]) -> tuple[np.ndarray, dict[str, str]]:
-        """What `of` gives, and by digest why each refused film was."""
+        """The features that `of` gives, and the reason for each refusal by the film's digest."""
         with FileLock(self.folder / LOCK):
             known = {view: self._read(view) for view in views}
-            missing = films[[any(each not in known[view] for view in views) for each in films["digest"]]]
+            missing = films[[any(digest not in known[view] for view in views) for digest in films["digest"]]]
             if len(missing):
                 self._compute(missing.drop_duplicates("digest"), known)
         entries = [(digest, known[view][digest]) for view in views for digest in films["digest"]]

@@ -1,4 +1,8 @@
-"""Random changes to whole batches of films, on the device that trains."""
+"""Random changes to whole batches of films, on the device that trains.
+
+The affine move is not Kornia's or torchvision's, because most films need their edge pixels repeated outwards.
+torchvision can only fill with a constant, and Kornia uses border padding, which MPS lacks.
+"""
 
 from dataclasses import dataclass
 
@@ -8,43 +12,44 @@ from torch.nn import functional
 
 from mavidh.training.resample import average_to, sample_with_border
 
-_EQUALISED_SPREAD = 12**-0.5
+_EQUALISED_SPREAD = 12**-0.5  # the standard deviation of grey levels that are uniform from 0 to 1
 
 
 @dataclass(frozen=True)
 class Augmentation:
-    """The largest size of each change. Films are (batch, 1, height, width), from 0 to 1."""
+    """Each film draws its own amount of each change, up to these limits."""
 
-    degrees: float
-    scale: float
-    shift: float
-    mirror: bool
-    flatten: float
-    haze: float
-    gamma: float
-    noise: float
-    lettering: float  # the share of films that get some
-    abdomen: float = 0  # the share of their height by which lungs may give way to it
+    degrees: float  # of rotation, either way
+    scale: float  # zoom, as a share of the size; the width is also stretched by up to half of this
+    shift: float  # as a share of the side
+    mirror: bool  # whether half the films are flipped from left to right
+    flatten: float  # the share of the large-scale contrast that is removed, in half the films
+    haze: float  # how far the lungs are whitened on average, from 0 to 1, in half the films
+    gamma: float  # the natural logarithm of the exponent, either way
+    noise: float  # the standard deviation of Gaussian noise, in half the films
+    lettering: float  # the share of films that get a strip like burnt-in text
+    abdomen: float = 0  # the share of their height that the lungs lose to the abdomen, in half the films
 
     def __call__(self, films: Tensor, masks: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """Takes films and masks (batch, 1, n, n) and gives them (batch, 1, size, size), all from 0 to 1."""
         if self.abdomen:
             films, masks = self._lengthen_abdomen(films, masks)
-        layers = self._move(self._flatten(films), masks)
+        layers = self._affine(self._flatten(films), masks)
         films, masks = functional.interpolate(layers, size, mode="bilinear", antialias=True).split(1, dim=1)
-        return self._letter(self._shade(films, masks)), masks
+        return self._add_lettering(self._change_intensity(films, masks)), masks
 
     def _lengthen_abdomen(self, films: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """Published films end just under the lungs. Bedside ones go on, and masks would leak down them."""
+        """Published films end just under the lungs. Without this, masks leak down a bedside film's abdomen."""
         places = torch.linspace(0, 1, films.shape[-1], device=films.device)
         base = (masks.amax(3, keepdim=True) * places[:, None]).amax(2, keepdim=True).clamp(0.3, 0.97)
-        raised = base * (1 - self.abdomen * _draw(1, films)[0].relu())
+        raised = base * (1 - self.abdomen * _uniform(1, films)[0].relu())
         rows = places[:, None]
         rows = torch.where(rows < raised, rows * base / raised, 1 - (1 - rows) * (1 - base) / (1 - raised))
         grid = torch.stack(torch.broadcast_tensors(places, rows[:, 0]), 3) * 2 - 1
         films, masks = functional.grid_sample(torch.cat([films, masks], 1), grid, align_corners=True).split(
             1, 1
         )
-        # Equalising spreads a large abdomen over most of the grey levels.
+        # The histogram is equalised again, because a large abdomen takes up most of the grey levels.
         levels = (films * 255).round().long().flatten(1)
         counts = films.new_zeros(len(films), 256).scatter_add(1, levels, torch.ones_like(films).flatten(1))
         ranks = (counts.cumsum(1) - counts / 2) / levels.shape[1]
@@ -52,14 +57,14 @@ class Augmentation:
 
     def _flatten(self, films: Tensor) -> Tensor:
         """Bedside systems even out the large contrasts, which leaves the abdomen as dark as a lung."""
-        (amount,) = _draw(1, films).relu()
+        (amount,) = _uniform(1, films).relu()
         broad = functional.interpolate(average_to(films, 6), films.shape[-2:], mode="bicubic")
         flat = films - self.flatten * amount.sqrt() * broad
         spread, mean = torch.std_mean(flat, (2, 3), keepdim=True)
         return (0.5 + (flat - mean) * _EQUALISED_SPREAD / spread.clamp(1e-3)).clamp(0, 1)
 
-    def _move(self, films: Tensor, masks: Tensor) -> Tensor:
-        angle, zoom, stretch, right, down, side, edge = _draw(7, films).flatten(1)
+    def _affine(self, films: Tensor, masks: Tensor) -> Tensor:
+        angle, zoom, stretch, right, down, side, edge = _uniform(7, films).flatten(1)
         angle = torch.deg2rad(angle * self.degrees)
         height = 1 + zoom * self.scale
         width = height * (1 + stretch * self.scale / 2) * (side.sign() if self.mirror else 1)
@@ -69,25 +74,25 @@ class Augmentation:
         ]
         grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(films.shape), False)
         layers = functional.grid_sample(torch.cat([films, masks], 1), grid, align_corners=False)
-        # Were the surround always black, the lungs would never end far from the body's visible edge.
-        drawn_out = sample_with_border(films, grid)
-        layers[edge > -0.5, :1] = drawn_out[edge > -0.5]
+        # Three films in four repeat their edge pixels, so that the network cannot rely on a black surround.
+        extended = sample_with_border(films, grid)
+        layers[edge > -0.5, :1] = extended[edge > -0.5]
         return layers
 
-    def _shade(self, films: Tensor, masks: Tensor) -> Tensor:
-        gamma, strength, grain = _draw(3, films)
+    def _change_intensity(self, films: Tensor, masks: Tensor) -> Tensor:
+        gamma, strength, noise = _uniform(3, films)
         # Mask sets hold few very sick lungs, so half the films get clouds that whiten theirs.
         clouds = torch.rand(len(films), 1, 6, 6, device=films.device)
         clouds = clouds * average_to(masks, 6)
         clouds = functional.interpolate(clouds, films.shape[-2:], mode="bilinear")
         films = films + (1 - films) * (2 * self.haze * strength.relu() * clouds).clamp(max=1)
-        # Without grain, the network would let a file's rounding errors move its masks.
-        films = films + self.noise * grain.relu() * torch.randn_like(films)
+        # Noise makes the masks robust to a file's rounding errors.
+        films = films + self.noise * noise.relu() * torch.randn_like(films)
         return films.clamp(1e-4, 1) ** (gamma * self.gamma).exp()
 
-    def _letter(self, films: Tensor) -> Tensor:
+    def _add_lettering(self, films: Tensor) -> Tensor:
         """A speckled strip near the top or the bottom, as burnt-in text looks at this size."""
-        x, y, width, height, ink, chance = _draw(6, films)
+        x, y, width, height, ink, chance = _uniform(6, films)
         places = torch.linspace(-1, 1, films.shape[-1], device=films.device)
         across = (places - x).abs() < 0.25 + 0.2 * width
         down = (places[:, None] - y.sign() * (1 - 0.3 * y.abs())).abs() < 0.045 + 0.025 * height
@@ -95,6 +100,6 @@ class Augmentation:
         return films.lerp((ink > -0.5).float(), strip * (2 * torch.rand_like(films)).clamp(max=1))
 
 
-def _draw(count: int, films: Tensor) -> Tensor:
-    """That many numbers for each film, from -1 to 1."""
+def _uniform(count: int, films: Tensor) -> Tensor:
+    """`count` random numbers from -1 to 1 for each film, as (count, batch, 1, 1, 1)."""
     return torch.rand(count, len(films), 1, 1, 1, device=films.device) * 2 - 1

@@ -15,7 +15,7 @@ from mavidh.training.extractors.base import Extractor
 def export_network(
     network: nn.Module, path: Path, *, inputs: list[str], size: int, batches: bool = False
 ) -> None:
-    """Write a graph that takes a square picture for each name in `inputs`: one, or `batches` of any size."""
+    """Write a graph that takes (films, 1, size, size) for each name in `inputs`. Without `batches`, one film."""
     example = tuple(torch.rand(2 if batches else 1, 1, size, size) for _ in inputs)
     axes = {name: {0: "films"} for name in inputs if batches}
     with warnings.catch_warnings(action="ignore"):
@@ -26,11 +26,14 @@ def export_network(
 
 
 def write_extractor(extractor: Extractor, path: Path) -> int:
-    """Gives the number of features. A GPU takes films in batches, so none may depend on its neighbours."""
+    """Write the extractor's graph, and give its number of features.
+
+    A GPU takes films in batches, so this checks that a film's features do not depend on the rest of its batch.
+    """
     export_network(extractor, path, inputs=["film", "mask"], size=extractor.size, batches=True)
     noise = np.random.default_rng(0).random((2, 3, 1, extractor.size, extractor.size))
     graph, (films, masks) = Graph(path), noise ** np.arange(1, 4)[:, None, None, None]
-    alone = np.concatenate([graph(film=films[[each]], mask=masks[[each]]) for each in range(3)])
+    alone = np.concatenate([graph(film=films[[row]], mask=masks[[row]]) for row in range(3)])
     together = graph(film=films, mask=masks)
     if together.shape != alone.shape or np.abs(together - alone).max() > 1e-3 * np.abs(alone).max():
         raise MavidhError(f"{type(extractor).__name__} mixes the films of a batch: its first axis is theirs.")

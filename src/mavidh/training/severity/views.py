@@ -10,6 +10,7 @@ from mavidh.inference.lungs import Lungs
 
 
 def mirrored(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
+    """The served view, flipped from left to right."""
     picture, weights = lungs_only(lungs, settings)
     return picture[:, ::-1], weights[:, ::-1]
 

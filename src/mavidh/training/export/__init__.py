@@ -1,0 +1,1 @@
+"""Trained networks and scorers as ONNX graphs, in float or int8."""

@@ -1,0 +1,1 @@
+"""The lung segmenter, which learns from films and their masks."""

@@ -1,0 +1,1 @@
+"""Severity models: findings and a score, learnt from the features of a frozen extractor."""

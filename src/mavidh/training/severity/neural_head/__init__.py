@@ -1,0 +1,1 @@
+"""A scorer with one hidden layer, which Lightning trains."""
