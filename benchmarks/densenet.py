@@ -30,9 +30,9 @@ def _export(exact: Path, int8: Path) -> None:
     import torchxrayvision as xrv
 
     from mavidh.cli.quiet import quieten_libraries
+    from mavidh.training.export.int8 import quantise
     from mavidh.training.export.network import write_extractor
     from mavidh.training.extractors.densenet import Pathologies
-    from mavidh.training.export.int8 import quantise
 
     quieten_libraries()
     torch.save(xrv.models.DenseNet(), weights := exact.with_suffix(".pt"))

@@ -74,7 +74,7 @@ def tutorial(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> 
     import torch
     from torch.utils.data import DataLoader
 
-    from mavidh.data.mask_sets import read_mask
+    from mavidh.data.mask_sets.loaders import read_mask
 
     def decode(rows: list[Any]) -> tuple[torch.Tensor, torch.Tensor]:
         greys = (cv2.imread(row["file"], cv2.IMREAD_GRAYSCALE) for row in rows)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from harness import CANDIDATE, SMALL_DEMO, cli
 
-from mavidh.evaluation.pairing import compare_scores, mismatch
+from mavidh.evaluation.analyses.pairing import compare_scores, mismatch
 from mavidh.tracking.runs import Run
 
 

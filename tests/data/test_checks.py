@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageOps
 
-from mavidh.data import labels, survey
-from mavidh.data.checks import find_problems, prepare_data
-from mavidh.data.leaks import LeakError
+from mavidh.data import labels
+from mavidh.data.checks import find_problems, prepare_data, survey
+from mavidh.data.checks.leaks import LeakError
 from mavidh.data.mask_sets import MaskSet, load_folder
 from mavidh.data.phantoms import write_phantom_study
 from mavidh.data.table import load_table

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from mavidh.data import download as downloading
-from mavidh.data.download import download
-from mavidh.data.sources import Source
+from mavidh.data.sources import download as downloading
+from mavidh.data.sources.download import download
+from mavidh.data.sources.repositories import Source
 from mavidh.errors import MavidhError
 
 PINNED = {"images/a b.png": b"\x00a\r\n", "images/ü.png": b"b", "images/sub/c.png": b"c", "table.csv": b"old"}

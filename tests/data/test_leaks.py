@@ -3,8 +3,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mavidh.data.checks.leaks import LeakError, find_duplicates, find_overlap, merge_patients, without_overlap
 from mavidh.data.cohort import Cohort
-from mavidh.data.leaks import LeakError, find_duplicates, find_overlap, merge_patients, without_overlap
 from mavidh.data.phantoms import draw_phantom
 
 COPIES = {

@@ -10,7 +10,7 @@ from harness import cli
 from PIL import Image
 
 from mavidh.data.checks import DataError, find_problems, prepare_data
-from mavidh.data.leaks import LeakError
+from mavidh.data.checks.leaks import LeakError
 from mavidh.data.mask_sets import load_folder
 from mavidh.data.phantoms import write_phantom_study
 from mavidh.data.table import load_table

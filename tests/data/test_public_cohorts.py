@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from mavidh.data.cohen import load_cohen
-from mavidh.data.hannover import load_hannover
+from mavidh.data.sources.cohen import load_cohen
+from mavidh.data.sources.hannover import load_hannover
 from mavidh.errors import MavidhError
 
 COHEN = """\

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from mavidh.data.checks import find_problems, prepare_data
-from mavidh.data.cohen import load_cohen
-from mavidh.data.hannover import load_hannover
-from mavidh.data.leaks import find_duplicates, find_overlap
+from mavidh.data.checks.leaks import find_duplicates, find_overlap
 from mavidh.data.mask_sets import load_nlm, load_v7
+from mavidh.data.sources.cohen import load_cohen
+from mavidh.data.sources.hannover import load_hannover
 
 DATA = os.environ.get("MAVIDH_DATA_DIR", "")
 BROKEN = "27f5a41d.jpg"  # only black and white: its file stem is all that shows whose it is

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from mavidh.data.spreadsheet import read_table
+from mavidh.data.table.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
 CLEAN = "file,patient id,note\na.png,007,x\nb.png,1e534853,\n"

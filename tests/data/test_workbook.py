@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from openpyxl.styles import Font
 
-from mavidh.data import workbook
-from mavidh.data.table import load_table
+from mavidh.data.table import load_table, workbook
 from mavidh.errors import MavidhError
 
 HEADER = ["file", "patient", "label", "day", "extent"]

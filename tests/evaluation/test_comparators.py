@@ -5,8 +5,8 @@ import pytest
 
 from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import MavidhError
-from mavidh.evaluation.brought_scores import brought_scores
-from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
+from mavidh.evaluation.analyses.brought_scores import brought_scores
+from mavidh.evaluation.analyses.cohen import CACHED_WEIGHTS, cohen_scores
 from mavidh.imaging.reader import read_film
 
 

@@ -8,8 +8,8 @@ import pytest
 from harness import server
 
 from mavidh.data.cohort import Cohort
-from mavidh.evaluation.cases import disagreeing, lung_picture, timelines
-from mavidh.evaluation.report import REPORT, Card, write_report
+from mavidh.evaluation.analyses.cases import disagreeing, lung_picture, timelines
+from mavidh.evaluation.report.card import REPORT, Card, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.tracking.store import client
 

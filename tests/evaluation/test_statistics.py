@@ -5,13 +5,13 @@ from scipy.stats import spearmanr
 from sklearn import metrics as reference
 
 from mavidh.data.cohort import Cohort
-from mavidh.evaluation import statistics
-from mavidh.evaluation.agreement import agreements
-from mavidh.evaluation.comparison import compare_auroc
+from mavidh.evaluation.analyses.groups import quartiles, trend
 from mavidh.evaluation.cross_validation import OutOfFold
-from mavidh.evaluation.groups import quartiles, trend
-from mavidh.evaluation.intervals import auroc_interval, resample
-from mavidh.evaluation.performance import performance
+from mavidh.evaluation.metrics import statistics
+from mavidh.evaluation.metrics.agreement import agreements
+from mavidh.evaluation.metrics.comparison import compare_auroc
+from mavidh.evaluation.metrics.intervals import auroc_interval, resample
+from mavidh.evaluation.metrics.performance import performance
 from mavidh.evaluation.tables import parse_table, write_table
 
 

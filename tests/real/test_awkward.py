@@ -7,11 +7,11 @@ import pydicom
 import pytest
 from skimage import data as samples
 
-from mavidh.data.cohen import load_cohen
-from mavidh.data.hannover import load_hannover
-from mavidh.data.mask_checks import inspect_masks
+from mavidh.data.checks.masks import inspect_masks
+from mavidh.data.checks.survey import Survey
 from mavidh.data.mask_sets import load_folder
-from mavidh.data.survey import Survey
+from mavidh.data.sources.cohen import load_cohen
+from mavidh.data.sources.hannover import load_hannover
 from mavidh.imaging.reader import read_film
 from mavidh.inference.screen import POSES
 

@@ -20,8 +20,8 @@ from mavidh.stages.prepare import prepare
 from mavidh.stages.screen import finder_folder
 from mavidh.stages.segmenter import segmenter_key, train_segmenter
 from mavidh.tracking.runs import flatten
-from mavidh.training.severity import feature_store as store_module
 from mavidh.training.extractors.zones import ZoneStatistics
+from mavidh.training.severity import feature_store as store_module
 from mavidh.training.severity.views import SERVED
 
 

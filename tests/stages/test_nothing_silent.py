@@ -12,7 +12,7 @@ import pytest
 from harness import QUICK_EVALUATION, SMALL_DEMO, cli
 from omegaconf import OmegaConf
 
-from mavidh.data import survey
+from mavidh.data.checks import survey
 from mavidh.data.film_content import ChangedFileError, film_bytes
 from mavidh.errors import MavidhError, Refusal
 from mavidh.evaluation.tables import parse_table
@@ -220,10 +220,19 @@ def test_keys_cover_the_code_that_does_the_work_and_no_report():
         return {file.relative_to(code.PACKAGE).as_posix() for file in code.code_files(f"mavidh.{module}")}
 
     reader = {file.relative_to(code.PACKAGE).as_posix() for file in code.PACKAGE.glob("imaging/dicom/*.py")}
-    for module in ("stages.segmenter", "stages.screen", "stages.reference", "training.severity.feature_store"):
+    for module in (
+        "stages.segmenter",
+        "stages.screen",
+        "stages.reference",
+        "training.severity.feature_store",
+    ):
         assert covered(module) >= {"imaging/reader.py", *reader}
     segmenter = covered("stages.segmenter")
-    assert segmenter >= {"data/mask_files.py", "training/segmenter/augmentation.py", "training/export/network.py"}
+    assert segmenter >= {
+        "data/mask_files.py",
+        "training/segmenter/augmentation.py",
+        "training/export/network.py",
+    }
     assert not segmenter & {"evaluation/report.py", "evaluation/plotting.py", "training/severity/recipe.py"}
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from mavidh.cli.hydra_app import CONF
 from mavidh.data.cohort import Cohort
 from mavidh.data.outcome import Outcome
-from mavidh.evaluation.pairing import compare_scores
+from mavidh.evaluation.analyses.pairing import compare_scores
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.registry.evidence import Evidence, own_checks
 from mavidh.registry.gate import Gate, Verdict

@@ -5,9 +5,9 @@ import pytest
 from optuna.trial import TrialState
 
 from mavidh.errors import MavidhError
-from mavidh.stages.sweep.leaderboard import PROJECTION, rank
-from mavidh.stages.sweep.space import read_space
-from mavidh.stages.sweep.study import Study
+from mavidh.sweeps.leaderboard import PROJECTION, rank
+from mavidh.sweeps.space import read_space
+from mavidh.sweeps.study import Study
 
 SCORERS = {
     "scorer": {"logistic": {"scorer.C": "tag(log, interval(10, 1e-3))"}, "tree": {"scorer.depth": [1, 2]}}

@@ -18,8 +18,8 @@ from torch.utils.data import DataLoader, TensorDataset
 from mavidh.stages.settings import build
 from mavidh.training import precision
 from mavidh.training.extractors.backbone import Backbone
-from mavidh.training.severity.neural_head.classifier import NeuralHead
 from mavidh.training.resample import average_to, sample_with_border
+from mavidh.training.severity.neural_head.classifier import NeuralHead
 
 # The CPU's choice of kernel for attention. MPS makes its own.
 CHOSEN_BY_DEVICE = {"_scaled_dot_product_flash_attention_for_cpu"}

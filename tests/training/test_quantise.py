@@ -10,9 +10,9 @@ from mavidh.inference.features import EXTRACTOR, extractor_inputs
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.tracking.runs import Run
+from mavidh.training.export.int8 import Fidelity, quantise
 from mavidh.training.export.network import write_extractor
 from mavidh.training.extractors.backbone import Backbone
-from mavidh.training.export.int8 import Fidelity, quantise
 
 
 @pytest.mark.parametrize("model", ["vit_tiny_patch16_224", "resnet10t"])

@@ -14,9 +14,8 @@ from mavidh.imaging.preprocess import resize
 from mavidh.stages.student import lesson_films
 from mavidh.tracking.runs import Run
 from mavidh.training import distil
-from mavidh.training.distillation.fit import Distillation
-from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.distillation.network import Student
+from mavidh.training.extractors.backbone import Backbone
 
 SMALL_STUDENT = (
     *("student=mobilenet", "student.network.model=mobilenetv3_small_050", "student.network.pretrained=false"),

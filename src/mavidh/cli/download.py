@@ -13,7 +13,7 @@ def main(command: str, arguments: list[str]) -> int:
     if "=" in (folder := options.folder.removeprefix("data_dir=")) and folder == options.folder:
         parser.error(f"unknown setting {folder.partition('=')[0]}")
 
-    from mavidh.data.download import download
+    from mavidh.data.sources.download import download
 
     print(download(folder, only=options.only))
     return 0

@@ -38,9 +38,10 @@ def main(command: str, arguments: list[str]) -> int:
 
 
 def _score(options: argparse.Namespace) -> int:
+    from mavidh.inference.answer import Answer
     from mavidh.inference.batch import Inputs, write_picture
     from mavidh.inference.explanation import draw_explanation
-    from mavidh.inference.pipeline import Answer, Pipeline
+    from mavidh.inference.pipeline import Pipeline
     from mavidh.inference.score_table import ScoreTable
     from mavidh.inference.threads import map_ahead
     from mavidh.progress import progress

@@ -19,12 +19,12 @@ from mavidh.cli.signals import exit_on_signals, stop_at_time_limit
 from mavidh.errors import MavidhError
 from mavidh.inference.threads import cores
 from mavidh.serving.connection import patience
-from mavidh.stages.sweep.driver import drive, driver_lock, open_sweep
-from mavidh.stages.sweep.leaderboard import STATES, result
-from mavidh.stages.sweep.plan import Plan
-from mavidh.stages.sweep.report import report, save_view, summary
-from mavidh.stages.sweep.warm import Warm
-from mavidh.stages.sweep.worker import Sweep
+from mavidh.sweeps.driver import drive, driver_lock, open_sweep
+from mavidh.sweeps.leaderboard import STATES, result
+from mavidh.sweeps.plan import Plan
+from mavidh.sweeps.report import report, save_view, summary
+from mavidh.sweeps.warm import Warm
+from mavidh.sweeps.worker import Sweep
 from mavidh.tracking.processes import is_held
 from mavidh.tracking.runs import KEY
 from mavidh.tracking.views import view_address

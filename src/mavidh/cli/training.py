@@ -39,7 +39,7 @@ def main(command: str, arguments: list[str]) -> int:
 
 def _task(command: str, cfg: Any) -> None:
     if "analysis" in cfg:  # it needs no images, and trains and registers nothing
-        from mavidh.stages.analysis import analyse
+        from mavidh.paper.analysis import analyse
 
         run = analyse(cfg)
         _show(run)

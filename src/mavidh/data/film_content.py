@@ -7,7 +7,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from mavidh.data.mask_files import mask_bytes, mask_paths
+from mavidh.data.mask_sets.files import mask_bytes, mask_paths
 from mavidh.errors import MavidhError
 
 _ADVICE = "Run the command again once it is back: finished work is kept."

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from mavidh.data.cohort import ZONES
 from mavidh.data.splits import patient_folds
-from mavidh.evaluation.statistics import auroc, average_precision, over_repeats, spearman
+from mavidh.evaluation.metrics.statistics import auroc, average_precision, over_repeats, spearman
 from mavidh.training.severity.recipe import Recipe
 
 _SMALL_TABLE = 5e6  # values: about a thousand films of the study

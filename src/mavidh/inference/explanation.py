@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from mavidh.imaging.preprocess import resize
+from mavidh.inference.answer import Answer
 from mavidh.inference.lungs import Lungs
-from mavidh.inference.pipeline import Answer
 
 # Each Brixia zone's half and third of the lungs' box. The patient's right is the film's left.
 _ZONES = {f"brixia_{letter}": divmod(index, 3) for index, letter in enumerate("abcdef")}

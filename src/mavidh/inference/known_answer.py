@@ -15,9 +15,10 @@ import numpy as np
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import clean_lungs, lung_box, resize
 from mavidh.imaging.reader import read_film
-from mavidh.inference.bundle import BundleError, Manifest
+from mavidh.inference.bundle import BundleError
 from mavidh.inference.features import lungs_only
 from mavidh.inference.lungs import Lungs, lung_probability
+from mavidh.inference.manifest import Manifest
 
 if TYPE_CHECKING:
     from mavidh.inference.pipeline import Pipeline

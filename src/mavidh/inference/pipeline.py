@@ -2,35 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from mavidh.errors import Refusal
 from mavidh.imaging.reader import Source
+from mavidh.inference.answer import Answer
 from mavidh.inference.batch import Inputs
-from mavidh.inference.bundle import Manifest, open_bundle
+from mavidh.inference.bundle import open_bundle
 from mavidh.inference.features import EXTRACTOR, read_features
 from mavidh.inference.graph import Graph
 from mavidh.inference.head import Head
 from mavidh.inference.known_answer import check_answer
 from mavidh.inference.lungs import LungFinder, Lungs
+from mavidh.inference.manifest import Manifest
 from mavidh.inference.threads import map_ahead
-
-
-@dataclass(frozen=True)
-class Answer:
-    status: Literal["ok", "refused"]
-    score: float | None = None
-    reason: str = ""
-    note: str = ""  # what was put right before scoring
-    mask_quality: float | None = None
-    findings: dict[str, float] = field(default_factory=dict)
-    contributions: dict[str, float] = field(default_factory=dict)  # to the score's log-odds
-    lungs: Lungs | None = field(default=None, repr=False, compare=False)
-    file: Path | None = field(default=None, compare=False)  # if a path was scored
 
 
 class Pipeline:
@@ -42,10 +30,10 @@ class Pipeline:
     def __init__(self, folder: Path, *, name: str = "", version: str = "", draft: Manifest | None = None):
         self.name, self.version = name, version
         self.manifest = draft or open_bundle(folder)
-        self.label = f"{name}/{version}" if name else f"bundle/{self.manifest.checksum()[:12]}"
+        self.label = f"{name}/{version}" if name else f"bundle/{self.manifest.checksum[:12]}"
         self.finder = LungFinder(folder, self.manifest.preprocessing)
         self._extractor = Graph(folder / EXTRACTOR)
-        self._head = Head(folder)
+        self._head = Head(folder, self.manifest)
         if not draft:
             check_answer(self, folder)
 
@@ -63,15 +51,18 @@ class Pipeline:
 
     def answer(self, lungs: Lungs, features: np.ndarray) -> Answer:
         findings = self._head.findings(features)
-        names = self.manifest.findings
-        contributions = self._head.contributions(findings).tolist() if names else []
+        scores, columns = self._head.answers(findings[None])
+        score, ratings = scores.item(), {name: values.item() for name, values in columns.items()}
+        named = zip(self.manifest.findings, findings.tolist(), strict=False)
         return Answer(
             "ok",
-            score=self._head.score(findings[None]).item(),
+            score=score,
             note=lungs.note,
             mask_quality=lungs.quality,
-            findings=dict(zip(names, findings.tolist(), strict=False)),
-            contributions=dict(zip(names, contributions, strict=True)),
+            findings={name: ratings.get(name, value) for name, value in named},  # as calibrated
+            contributions=self._head.contributions(findings),
+            ratings=ratings,
+            decision=self.manifest.task.decide(score, self.manifest.threshold),
             lungs=lungs,
         )
 

@@ -14,7 +14,8 @@ from typing import Any
 from unittest.mock import patch
 
 from mavidh.errors import MavidhError
-from mavidh.inference.pipeline import Answer, Pipeline
+from mavidh.inference.answer import Answer
+from mavidh.inference.pipeline import Pipeline
 from mavidh.inference.threads import cores
 
 # Ray reads these when it is imported. Without the second, a Ray started here listens on every interface.

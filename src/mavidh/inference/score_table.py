@@ -6,15 +6,19 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from mavidh.errors import MavidhError
+from mavidh.inference.answer import Answer
 from mavidh.inference.batch import identity
-from mavidh.inference.pipeline import Answer, Pipeline
+from mavidh.inference.manifest import Output
+from mavidh.inference.pipeline import Pipeline
+from mavidh.tasks.scale import built_in_scales
 
 FIRST_COLUMNS = ["file", "status", "score", "reason", "note", "mask_quality"]
+LAST_COLUMNS = ["decision", "model"]
 
 Row = dict[str, str]
 
@@ -28,7 +32,8 @@ class ScoreTable:
     """`statuses` has one for each row, those of the run that is continued too."""
 
     def __init__(self, pipeline: Pipeline):
-        self._columns, self._model = _columns(pipeline.manifest.findings), as_text(pipeline.label)
+        self._outputs, self._model = pipeline.manifest.outputs, as_text(pipeline.label)
+        self._columns = [*FIRST_COLUMNS, *(output.name for output in self._outputs), *LAST_COLUMNS]
         self.statuses: list[str] = []
 
     def take_over(self, path: Path, files: Sequence[Path], is_done: Callable[[Path], bool]) -> list[Path]:
@@ -63,18 +68,18 @@ class ScoreTable:
             yield
             return
         if not self.statuses and path.is_file() and path.stat().st_size:
-            _check_replaceable(path)
+            self._check_replaceable(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a" if self.statuses else "w", encoding="utf-8", newline="") as stream:
             self._start(stream)
             yield
 
     def write(self, file: Path, answer: Answer) -> None:
-        figures = {"score": answer.score, "mask_quality": answer.mask_quality, **answer.findings}
-        figures |= {f"{name}_contribution": value for name, value in answer.contributions.items()}
         row = {"file": _cell(file), "status": answer.status, "reason": as_text(answer.reason)}
-        row |= {name: repr(round(value, 8)) for name, value in figures.items() if value is not None}
-        row |= {"note": answer.note, "model": self._model}
+        row |= {"note": answer.note, "decision": as_text(answer.decision), "model": self._model}
+        if answer.score is not None and answer.mask_quality is not None:
+            row |= {"score": _number(answer.score), "mask_quality": _number(answer.mask_quality)}
+            row |= {output.name: _value(output, answer) for output in self._outputs}
         self._stream.write(_line(row.get(name, "") for name in self._columns))
         self._stream.flush()
         self.statuses.append(answer.status)
@@ -85,32 +90,50 @@ class ScoreTable:
             stream.write(_line(self._columns))
 
     def _read(self, path: Path) -> list[Row]:
-        """New rows go under the old ones, so the columns must still be exactly ours."""
+        """New rows go under the old ones, and keep their columns: an earlier release wrote fewer."""
         try:
             columns, rows = _parse(path)
             if foreign := {row["model"] for row in rows} - {self._model}:
                 raise MavidhError(f"{path} was begun with {min(foreign)}, not with {self._model}")
-            if rows and columns != self._columns:
+            if rows and not self._are_ours(columns):
                 raise csv.Error
         except (csv.Error, UnicodeDecodeError):
             raise MavidhError(
                 f"{path} is not a table of scores as `mavidh score` writes it, so it cannot be continued."
                 " If a spreadsheet has saved it since, score into a new file."
             ) from None
+        self._columns = columns if rows else self._columns
         return rows
 
+    def _are_ours(self, columns: list[str]) -> bool:
+        return columns == [name for name in self._columns if name in columns]
 
-def _columns(findings: Sequence[str]) -> list[str]:
-    return [*FIRST_COLUMNS, *findings, *(f"{name}_contribution" for name in findings), "model"]
+    def _check_replaceable(self, path: Path) -> None:
+        with suppress(csv.Error, UnicodeDecodeError):
+            if self._are_ours(columns := _parse(path)[0]) or _are_a_binary_models(columns):
+                return
+        raise MavidhError(
+            f"{path} exists and is not a table of scores as `mavidh score` writes it for this model,"
+            " or has been added to. Choose another name."
+        )
+
+
+def _value(output: Output, answer: Answer) -> str:
+    by_kind = {"finding": answer.findings, "rating": answer.ratings, "contribution": answer.contributions}
+    value = by_kind[output.kind][output.source]
+    return as_text(output.scale.class_of(value)) if output.scale and output.scale.classes else _number(value)
+
+
+def _number(value: float) -> str:
+    return repr(round(value, 8))
 
 
 def _parse(path: Path) -> tuple[list[str], list[Row]]:
-    """Raises `csv.Error` unless it is some model's table, with nothing added. A kill can leave half a row."""
+    """Raises `csv.Error` unless it has the shape of a table of scores. A kill can leave half a row."""
     if not (content := path.read_bytes()):
         return [], []
     columns, *records = list(csv.reader(io.StringIO(content.decode(errors="surrogateescape"), newline="")))
-    findings = columns[len(FIRST_COLUMNS) : -1]
-    if columns != _columns(findings[: len(findings) // 2]) or b"\n" not in content:
+    if columns[: len(FIRST_COLUMNS)] != FIRST_COLUMNS or columns[-1] != "model" or b"\n" not in content:
         raise csv.Error
     if records and not content.endswith(b"\n") and len(records.pop()) > len(columns):
         raise csv.Error
@@ -120,14 +143,18 @@ def _parse(path: Path) -> tuple[list[str], list[Row]]:
     return columns, [dict(zip(columns, each, strict=True)) for each in records if each]
 
 
-def _check_replaceable(path: Path) -> None:
-    try:
-        _parse(path)
-    except (csv.Error, UnicodeDecodeError):
-        raise MavidhError(
-            f"{path} exists and is not a table of scores as `mavidh score` writes it, or has been added to."
-            " Choose another name."
-        ) from None
+def _are_a_binary_models(columns: list[str]) -> bool:
+    """Its findings can be told from a column that the user has put in: each has a contribution."""
+    findings = [name for name in columns if f"{name}_contribution" in columns]
+    totals = [scale.name for scale in built_in_scales().values() if scale.has_regions_in(findings)]
+    known = {
+        *FIRST_COLUMNS,
+        *findings,
+        *(f"{name}_contribution" for name in findings),
+        *totals,
+        *LAST_COLUMNS,
+    }
+    return set(columns) <= known and len(set(columns)) == len(columns)
 
 
 def _check_same_folder(table: Path, cells: Iterable[str], files: Iterable[str]) -> None:

@@ -8,8 +8,8 @@ from typing import Self
 import pandas as pd
 
 from mavidh.errors import MavidhError
-from mavidh.evaluation.groups import quartiles, trend
-from mavidh.evaluation.intervals import Interval, auroc_interval, paired_auroc_difference
+from mavidh.evaluation.analyses.groups import quartiles, trend
+from mavidh.evaluation.metrics.intervals import Interval, auroc_interval, paired_auroc_difference
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.registry.gate import Check, Gate
 from mavidh.tracking.runs import Run

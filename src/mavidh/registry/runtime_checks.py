@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from mavidh.errors import MavidhError
-from mavidh.inference.bundle import Manifest
 from mavidh.inference.known_answer import tolerances, trace_phantom
+from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
 from mavidh.registry.gate import Check
 from mavidh.serving.locate import bundle_in

@@ -1,7 +1,6 @@
 """The MLflow model: base64 files in, one record an image out."""
 
 import binascii
-from dataclasses import fields
 from pathlib import Path
 from threading import Semaphore
 from typing import Any
@@ -10,12 +9,12 @@ import pandas as pd
 import pybase64  # the standard library takes 2 ms a film
 from mlflow.pyfunc import PythonModel
 
-from mavidh.inference.pipeline import Answer
+from mavidh.inference.answer import Answer
 from mavidh.inference.threads import cores, map_ahead
 from mavidh.serving.locate import BUNDLE, open_folder
+from mavidh.serving.signature import IDENTITY_FIELDS
 
 MAX_IMAGES = 64
-FIELDS = [field.name for field in fields(Answer) if field.name not in ("lungs", "file")]
 # The server gives each request a thread. More films at once than cores would only take more memory.
 _SCORING_SLOTS = Semaphore(cores())
 
@@ -34,8 +33,8 @@ class SeverityModel(PythonModel):
             answers = [Answer("refused", reason=reason)] * len(images)
         else:
             answers = list(map_ahead(self._answer, images))
-        identity = {"model_name": self.pipeline.name, "model_version": self.pipeline.version}
-        records = [{name: getattr(answer, name) for name in FIELDS} | identity for answer in answers]
+        identity = {field: getattr(self.pipeline, name) for field, name in IDENTITY_FIELDS.items()}
+        records = [answer.record() | identity for answer in answers]
         # A float column would turn null into NaN, which is not JSON.
         return pd.DataFrame(records, dtype=object)
 

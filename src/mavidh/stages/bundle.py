@@ -10,15 +10,17 @@ from omegaconf import DictConfig
 from mavidh import __version__
 from mavidh.data.phantoms import draw_phantom
 from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
-from mavidh.inference.bundle import Manifest, seal
+from mavidh.inference.bundle import seal
 from mavidh.inference.known_answer import record_answer, write_phantom
 from mavidh.inference.lungs import finder_files
+from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
 from mavidh.stages.extract import Extracted
 from mavidh.stages.prepare import Data
 from mavidh.stages.quantise import quantise_bundle
 from mavidh.stages.reference import training_reference
 from mavidh.stages.settings import plain, preprocessing
+from mavidh.tasks.scale import known_scales
 from mavidh.tracking.runs import Run, git_state
 from mavidh.training.severity.recipe import Recipe
 
@@ -45,7 +47,8 @@ def write_bundle(
     training_reference(cfg, data, extracted, recipe.names, features[0], out_of_fold).write(folder)
 
     lineage = {"mavidh.version": __version__, "run": run.id, "seed": cfg.seed, **git_state(), **data.tags()}
-    draft = Manifest(preprocessing(cfg), recipe.names, threshold, lineage, int8)
+    scales = [scale for scale in known_scales() if scale.ranges.keys() & set(recipe.names)]
+    draft = Manifest(preprocessing(cfg), recipe.names, threshold, lineage, int8, scales=scales)
     phantom = draw_phantom(0, severity=0.4)
     write_phantom(folder, phantom.pixels, phantom.mask)
     record_answer(Pipeline(folder, draft=draft), folder)

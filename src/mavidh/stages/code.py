@@ -21,7 +21,7 @@ PACKAGE = Path(mavidh.__file__).parent
 # A module that is missing from this list costs a needless rebuild, never a stale result.
 _NOT_FOLLOWED = (
     *("errors", "progress", "project", "serving", "tracking"),
-    *("evaluation.figures", "evaluation.plotting", "evaluation.tables"),
+    *("evaluation.report", "evaluation.tables"),
     *("stages.cache", "stages.code", "stages.left_out", "stages.prepare", "stages.settings"),
 )
 

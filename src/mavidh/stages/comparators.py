@@ -7,8 +7,8 @@ from omegaconf import DictConfig
 
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
-from mavidh.evaluation.brought_scores import brought_scores
-from mavidh.evaluation.cohen import CACHED_WEIGHTS, cohen_scores
+from mavidh.evaluation.analyses.brought_scores import brought_scores
+from mavidh.evaluation.analyses.cohen import CACHED_WEIGHTS, cohen_scores
 from mavidh.inference.bundle import sha256
 from mavidh.progress import progress
 from mavidh.stages.cache import build_once, digest, stage_folder

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from mavidh.evaluation.comparison import Comparison
-from mavidh.evaluation.figures import group_boxes
-from mavidh.evaluation.pairing import compare_dice, compare_scores, mismatch
-from mavidh.evaluation.plotting import save
+from mavidh.evaluation.analyses.pairing import compare_dice, compare_scores, mismatch
+from mavidh.evaluation.metrics.comparison import Comparison
+from mavidh.evaluation.report.figures import group_boxes
+from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.registry.references import differences, provenance
 from mavidh.stages.settings import without

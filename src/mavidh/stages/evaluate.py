@@ -8,9 +8,9 @@ from omegaconf import DictConfig, OmegaConf
 from mavidh.data.outcome import Outcome
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import projection_score
-from mavidh.evaluation.report import Card, write_report
+from mavidh.evaluation.report.card import Card, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
-from mavidh.inference.bundle import Manifest
+from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
 from mavidh.registry.evidence import OTHER_OUTCOME, OUTCOME
 from mavidh.serving.locate import BUNDLE

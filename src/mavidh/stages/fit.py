@@ -12,8 +12,8 @@ from omegaconf import DictConfig, OmegaConf
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
-from mavidh.evaluation.figures import confusion_matrices, label_boxes, preprocessing_steps
-from mavidh.evaluation.plotting import save
+from mavidh.evaluation.report.figures import confusion_matrices, label_boxes, preprocessing_steps
+from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, write_table
 from mavidh.imaging.preprocess import isolate
 from mavidh.inference.bundle import MANIFEST, sha256

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from omegaconf import DictConfig
 
-from mavidh.data.checks import Examination, faults_remain, prepare_data
-from mavidh.data.mask_files import mask_paths
+from mavidh.data.checks.examination import Examination, faults_remain, prepare_data
+from mavidh.data.mask_sets.files import mask_paths
 from mavidh.data.splits import split_by_patient
 from mavidh.stages.cache import build_once, digest, stage_folder
 from mavidh.stages.code import code_digest, target_digests

@@ -33,8 +33,8 @@ def quantise_bundle(
     run: Run,
 ) -> bool:
     """Whether any was swapped. Scores are compared on the training `films`, and Dice on validation masks."""
-    from mavidh.training.segmenter.overlap import measure_overlap
     from mavidh.training.export.int8 import Fidelity, quantise
+    from mavidh.training.segmenter.overlap import measure_overlap
 
     def dice(folder: Path) -> float:
         masks = data.masks.query("split == 'validation'")

@@ -49,7 +49,7 @@ def changed_metrics(before: dict[str, float], after: dict[str, float]) -> dict[s
 
 def _repeat(run: Run, cfg: DictConfig, from_scratch: bool) -> Run:
     if "analysis" in cfg:
-        from mavidh.stages.analysis import analyse
+        from mavidh.paper.analysis import analyse
 
         return analyse(cfg)
     data = prepare(cfg)

@@ -15,7 +15,7 @@ from omegaconf import DictConfig
 
 from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
-from mavidh.evaluation.objectives import SEGMENTER_OBJECTIVE, standard_error_of
+from mavidh.evaluation.metrics.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.serving.connection import patience
@@ -141,7 +141,7 @@ def _try_split(cfg: DictConfig, data: Data, run: Run, pruner: Pruner | None) -> 
 def _train(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner | None) -> None:
     """Goes on from whatever an interrupted call left in `folder`."""
     # Torch takes seconds to import, which a cached segmenter is spared.
-    from mavidh.evaluation.segmentation import CURVES, report_segmenter, validate_segmenter
+    from mavidh.evaluation.analyses.segmentation import CURVES, report_segmenter, validate_segmenter
 
     if not {"validation", "test"} <= set(data.masks["split"]):
         raise MavidhError("The segmenter needs split.validation and split.test above 0.")

@@ -12,12 +12,13 @@ from omegaconf import DictConfig
 from mavidh.data.cohort import RATINGS, ZONES
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
-from mavidh.evaluation.cases import lung_picture
-from mavidh.inference.bundle import sha256
+from mavidh.evaluation.analyses.cases import lung_picture
+from mavidh.inference.answer import Answer
+from mavidh.inference.bundle import FINDINGS, sha256
 from mavidh.inference.features import EXTRACTOR
-from mavidh.inference.head import FINDINGS, SCORER
+from mavidh.inference.head import SCORER
 from mavidh.inference.lungs import finder_files
-from mavidh.inference.pipeline import Answer, Pipeline
+from mavidh.inference.pipeline import Pipeline
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
 from mavidh.stages.cache import build_once, digest, stage_folder

@@ -46,7 +46,9 @@ def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layo
         views, refusals = _views(LungFinder(finder, preprocessing(cfg)), films, student.size)
         (folder / _REFUSALS).write_text(json.dumps(refusals, sort_keys=True))
         device = {name: cfg.trainer[name] for name in ("accelerator", "precision")}
-        build(cfg.student.distillation).fit(student, _build_teacher(cfg), torch.from_numpy(views), seed=cfg.seed, **device)
+        build(cfg.student.distillation).fit(
+            student, _build_teacher(cfg), torch.from_numpy(views), seed=cfg.seed, **device
+        )
         write_extractor(student, folder / EXTRACTOR)
 
     graphs = [sha256(path) for path in (*finder_files(finder), teacher)]

@@ -1,7 +1,7 @@
 """A rating scheme as data: its regions, each one's range, how they add up, and what a reader is told."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -83,6 +83,14 @@ class Scale:
     def add_up(self, ratings: Any) -> Any:
         """The total from the regions' ratings, numbers or arrays by column. NaN where one is NaN."""
         return self.region_weight * sum(ratings[column] for column in self.region_columns)
+
+    def has_regions_in(self, columns: Container[str]) -> bool:
+        return bool(self.regions) and all(column in columns for column in self.region_columns)
+
+    def share(self, total: Any) -> Any:
+        """A total, from 0 at the bottom of the scale to 1 at its top."""
+        low, high = self.total_range
+        return (total - low) / (high - low)
 
     def class_of(self, rating: float) -> str:
         return self.classes[round(rating)]

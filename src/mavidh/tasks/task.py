@@ -24,3 +24,9 @@ class Task:
     def target(self) -> str:
         """The column of a cohort that holds the right answers."""
         return self.scale.name if self.scale else "label"
+
+    def decide(self, score: float, threshold: float | None) -> str:
+        """By the threshold if there is one. Otherwise the nearest class, or nothing."""
+        if threshold is not None:
+            return "positive" if score >= threshold else "negative"
+        return self.scale.class_of(score * self.scale.high) if self.scale and self.scale.classes else ""

@@ -15,7 +15,9 @@ def blend_lungs(views: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
     """
     (films, masks), (patches, inside) = _warp(views).split(1, 1), _warp(others).split(1, 1)
     mixing, sharpness, haze, contrast, noise = torch.rand(5, len(views), 1, 1, 1, device=views.device)
-    films = films.lerp(patches, (0.7 * _smooth_noise(films, 3) + 1.5 * mixing - 0.6).clamp(0, 1) * masks * inside)
+    films = films.lerp(
+        patches, (0.7 * _smooth_noise(films, 3) + 1.5 * mixing - 0.6).clamp(0, 1) * masks * inside
+    )
     change = (
         (1.6 * sharpness - 0.5) * (films - functional.avg_pool2d(films, 5, 1, 2, count_include_pad=False))
         + 0.08 * haze * _smooth_noise(films, 5)
@@ -36,5 +38,3 @@ def _warp(views: Tensor) -> Tensor:
 def _smooth_noise(like: Tensor, cells: int) -> Tensor:
     coarse = torch.randn(*like.shape[:2], cells, cells, device=like.device)
     return functional.interpolate(coarse, like.shape[-1], mode="bilinear")
-
-

@@ -20,7 +20,14 @@ class Distillation:
     learning_rate: float
 
     def fit(
-        self, student: Student, teacher: Backbone, views: Tensor, *, seed: int, accelerator: str, precision: str | None
+        self,
+        student: Student,
+        teacher: Backbone,
+        views: Tensor,
+        *,
+        seed: int,
+        accelerator: str,
+        precision: str | None,
     ) -> None:
         """Train `student` in place. `views` is (films, 2, size, size) in 8 bits: lungs, and their masks."""
         train(

@@ -47,5 +47,3 @@ def _reframe(rng: Generator, picture: Picture) -> Picture:
     border = rng.choice([cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE])
     level = rng.choice([0, 0, 1, rng.random()])
     return cv2.warpAffine(picture, move, (side, side), borderMode=int(border), borderValue=float(level))
-
-

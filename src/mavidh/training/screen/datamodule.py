@@ -40,7 +40,9 @@ class ScreenDataModule(StepDataModule):
         upright, turned, synthetic = rng.integers(len(chests), size=(3, _PER_KIND))
         pictures = [chests[row] for row in upright] + [wrong_pose(rng, chests[row]) for row in turned]
         # The screen tries every pose of what it is given, so it must refuse a negative in all of them.
-        pictures += [wrong_pose(rng, negatives[row]) if rng.random() < 0.5 else negatives[row] for row in synthetic]
+        pictures += [
+            wrong_pose(rng, negatives[row]) if rng.random() < 0.5 else negatives[row] for row in synthetic
+        ]
         pictures = [picture[:, :: rng.choice([1, -1])] for picture in pictures]
         labels = (torch.arange(len(pictures)) < _PER_KIND).float()
         return torch.from_numpy(np.stack(pictures))[:, None], labels

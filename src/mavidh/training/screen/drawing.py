@@ -19,7 +19,9 @@ def annotate(rng: Generator, picture: Picture) -> None:
     picture += ink * np.float32(rng.uniform(0.3, 1) / 255) * (float(rng.random() < 0.75) - picture)
 
 
-def write_text(rng: Generator, ink: np.ndarray, start: tuple[int, int], *, height: float, letters: int) -> None:
+def write_text(
+    rng: Generator, ink: np.ndarray, start: tuple[int, int], *, height: float, letters: int
+) -> None:
     """Write random letters of `height` pixels on the 8-bit `ink`, in place."""
     text = "".join(map(chr, rng.integers(48, 123, letters)))
     cv2.putText(ink, text, start, cv2.FONT_HERSHEY_SIMPLEX, height / 22, 255)

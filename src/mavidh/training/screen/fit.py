@@ -12,7 +12,13 @@ from mavidh.training.trainer import train
 
 
 def fit_screen(
-    films: Sequence[np.ndarray], *, size: int, channels: Sequence[int], steps: int, seed: int, accelerator: str
+    films: Sequence[np.ndarray],
+    *,
+    size: int,
+    channels: Sequence[int],
+    steps: int,
+    seed: int,
+    accelerator: str,
 ) -> ScreenNetwork:
     """A network for pictures of `size` pixels. `films` are upright chests, as `ScreenDataModule` takes them.
 

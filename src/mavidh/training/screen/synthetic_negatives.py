@@ -123,7 +123,9 @@ def scene(rng: Generator, film: Picture) -> Picture:
 def noise(rng: Generator, film: Picture) -> Picture:
     """From smooth to fine, and at times around the bright column that a spine would make."""
     slope = rng.uniform(-0.3, 1.5)
-    pixels = np.sum([smooth_noise(rng, len(film), cells) / cells**slope for cells in (3, 6, 12, 24, 48)], axis=0)
+    pixels = np.sum(
+        [smooth_noise(rng, len(film), cells) / cells**slope for cells in (3, 6, 12, 24, 48)], axis=0
+    )
     pixels = cv2.normalize(pixels, None, 0, 1, cv2.NORM_MINMAX)
     return pixels + rng.choice([0, 0.7]) * _Canvas(rng, film, 0).oval(
         0.5, 0.6, rng.uniform(0.05, 0.3), 1, soft=1
@@ -174,5 +176,3 @@ def _cut(picture: Picture, left: float, top: float, right: float, bottom: float)
 
 def _detail(rng: Generator, picture: Picture) -> Picture:
     return rng.uniform(0, 1.5) * (picture - blur(picture, 0.03))
-
-

@@ -20,7 +20,9 @@ class SegmenterDataModule(EpochDataModule):
 
     def __init__(self, films: pd.DataFrame, *, size: int, batch_size: int, seed: int, workers: int = 0):
         # Decoding here, and not in `setup`, lets the processes of DDP share one copy.
-        train, validation = (_decode(films[films["split"] == split], size) for split in ("train", "validation"))
+        train, validation = (
+            _decode(films[films["split"] == split], size) for split in ("train", "validation")
+        )
         super().__init__(train, validation, batch_size=batch_size, seed=seed, workers=workers)
 
 
@@ -29,5 +31,3 @@ def _decode(films: pd.DataFrame, size: int) -> TensorDataset:
     for row, (pixels, mask) in enumerate(map_ahead(read_with_mask, films.itertuples())):
         layers[:, row, 0] = segmenter_input(pixels, size).round(), resize(mask * np.uint8(255), size)
     return TensorDataset(*torch.from_numpy(layers))
-
-

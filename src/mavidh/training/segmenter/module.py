@@ -75,7 +75,11 @@ class SegmenterModule(LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         return one_cycle_adamw(
-            self.network, self.trainer, learning_rate=self.learning_rate, weight_decay=self.weight_decay, warmup=0.15
+            self.network,
+            self.trainer,
+            learning_rate=self.learning_rate,
+            weight_decay=self.weight_decay,
+            warmup=0.15,
         )
 
     def _size(self, full: int) -> int:

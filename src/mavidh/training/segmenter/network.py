@@ -28,5 +28,3 @@ class LungUnet(nn.Module):
 
     def forward(self, films: Tensor) -> Tensor:
         return self.unet((films - 0.5) * 4)
-
-

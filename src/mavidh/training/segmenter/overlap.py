@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mavidh.data.film_content import film_bytes
-from mavidh.data.mask_files import lay_on_film, read_parts
+from mavidh.data.mask_sets.files import lay_on_film, read_parts
 from mavidh.imaging.masks import Mask, dice, iou
 from mavidh.imaging.reader import read_film
 from mavidh.inference.graph import Graph
@@ -33,5 +33,3 @@ def read_with_mask(film: Any) -> tuple[np.ndarray, Mask]:
     """The pixels of a mask set's row and its true mask, both `MEASURED_AT` pixels square."""
     found = read_film(film_bytes(film), size=MEASURED_AT)
     return found.pixels, lay_on_film(read_parts(film.masks, film.file), found)
-
-

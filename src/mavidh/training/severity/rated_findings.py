@@ -77,7 +77,9 @@ class RatedFindings:
         centres, mean_ratings = inputs.mean((0, 1)), ratings.mean((0, 1))
         weights = self._ridge(inputs - centres, (ratings - mean_ratings)[..., None])[0, :-1]
         own, shared = np.split(weights, 2)
-        return np.column_stack([np.kron(np.eye(6), own) + np.tile(shared / 6, 6), mean_ratings - centres @ weights])
+        return np.column_stack(
+            [np.kron(np.eye(6), own) + np.tile(shared / 6, 6), mean_ratings - centres @ weights]
+        )
 
 
 def _rated(films: pd.DataFrame) -> list[str]:

@@ -12,7 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
-from mavidh.inference.head import FINDINGS, SCORER, Findings, Head
+from mavidh.inference.bundle import FINDINGS
+from mavidh.inference.head import SCORER, Findings, Head
+from mavidh.inference.manifest import Manifest
 from mavidh.training.severity.findings import FeatureLayout, FindingsLearner
 
 _EXPORT_TOLERANCE = 1e-3
@@ -36,8 +38,8 @@ class Fitted:
         mean = self.scorer[0].mean_.astype(np.float32)
         np.savez(folder / FINDINGS, typical=mean, **asdict(self.findings))
         (folder / SCORER).write_bytes(scorer_graph(self.scorer))
-        head = Head(folder)
-        gap = np.abs(head.score(head.findings(features)) - self.score(features)).max()
+        head = Head(folder, Manifest(None, [], None, {}))
+        gap = np.abs(head.answers(head.findings(features))[0] - self.score(features)).max()
         if not gap < _EXPORT_TOLERANCE:
             raise MavidhError(f"The exported scorer differs from the fitted one by up to {gap:.3g}.")
 

@@ -69,5 +69,3 @@ class _Standardize(nn.Module):
 
     def forward(self, findings: Tensor) -> Tensor:
         return (findings - self.mean) / self.scale
-
-

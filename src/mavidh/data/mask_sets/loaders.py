@@ -1,0 +1,170 @@
+"""Films with reference lung masks, for training the segmenter. A set follows one convention."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from unicodedata import normalize
+
+import pandas as pd
+
+from mavidh.data.mask_sets.files import locate_files, locate_v7, read_mask
+from mavidh.data.mask_sets.pairing import Pairing, pair_masks
+from mavidh.data.problems import DataError, Problem
+from mavidh.data.sources.cohen import load_cohen
+from mavidh.data.table.cells import Cells
+from mavidh.data.table.spreadsheet import read_table
+from mavidh.errors import MavidhError
+
+__all__ = ["NLM_STEPS", "MaskSet", "load_folder", "load_nlm", "load_v7", "read_mask"]
+
+NLM_STEPS = """\
+Montgomery, Shenzhen and JSRT must be fetched by hand. Only the NLM mask set needs them.
+  1. Montgomery: from the US National Library of Medicine's tuberculosis chest X-ray data sets, put
+     CXR_png/ and ManualMask/ in {data_dir}/montgomery/.
+  2. Shenzhen: from the same place, put CXR_png/ in {data_dir}/shenzhen/, and Stirenko et al.'s lung masks
+     (Kaggle: yoctoman/shcxr-lung-mask) in {data_dir}/shenzhen/masks/.
+  3. JSRT (optional): register with the Japanese Society of Radiological Technology. Put the images, as PNG
+     or DICOM, in {data_dir}/jsrt/images/, and the SCR database's 'left lung' and 'right lung' folders in
+     {data_dir}/jsrt/masks/."""
+
+_COLUMNS = ["file", "name", "patient", "source", "masks"]
+_IMAGE_FOLDERS = ("images", "CXR_png")
+_MASK_FOLDERS = ("masks", "ManualMask", "mask")
+_HEART_INCLUDED = {"v7": True, "montgomery": False, "shenzhen": False, "jsrt": False, "folder": None}
+
+
+@dataclass(frozen=True, eq=False)
+class MaskSet:
+    """`films` has the columns file, name, patient, source and masks; `read_mask` takes a value of the last.
+
+    `includes_heart` is None when the convention is not known. `problems` are faults found while pairing
+    images with masks, which the checks report with everything else. `passed_over` are a public set's films
+    that have no mask.
+    """
+
+    name: str
+    includes_heart: bool | None
+    films: pd.DataFrame
+    problems: tuple[Problem, ...] = ()
+    passed_over: tuple[Problem, ...] = ()
+
+    def __post_init__(self) -> None:
+        sources = sorted(set(self.films["source"]))
+        if len({_HEART_INCLUDED.get(source) for source in sources}) > 1:
+            raise MavidhError(
+                f"The mask set {self.name} mixes {' and '.join(sources)}, whose conventions differ: V7's "
+                "masks include the heart, and those of Montgomery, Shenzhen and JSRT leave it out."
+            )
+        object.__setattr__(self, "films", self.films.reset_index(drop=True))
+
+    @property
+    def builtin(self) -> bool:
+        """Public data, whose known overlaps are mended and not refused."""
+        return not self.films["source"].eq("folder").any()
+
+
+def load_v7(data_dir: str | Path) -> MaskSet:
+    """Cohen's frontal films that V7 Labs annotated, under Cohen's patient ids."""
+    films = load_cohen(data_dir).films
+    films = films.assign(source="v7", masks=films["name"].map(locate_v7())).dropna(subset="masks")
+    if films.empty:
+        raise MavidhError(f"None of the films in {Path(data_dir) / 'cohen'} has a V7 mask.")
+    return MaskSet("v7", True, films[_COLUMNS])
+
+
+def load_nlm(data_dir: str | Path) -> MaskSet:
+    """Montgomery and Shenzhen, and JSRT when it is there. Each film is a patient of its own."""
+    root = Path(data_dir).expanduser().resolve()
+    parts = []
+    problems: list[Problem] = []
+    unmasked: list[Problem] = []
+    for source in ("montgomery", "shenzhen", "jsrt"):
+        if source == "jsrt" and not (root / source).exists():
+            continue
+        images = _find_folder(root / source, _IMAGE_FOLDERS)
+        masks = _find_folder(root / source, _MASK_FOLDERS)
+        pairing = pair_masks(images, masks) if images and masks else None
+        if images is None or masks is None or pairing is None or not any(pairing.masks_of.values()):
+            raise MavidhError(
+                f"{root / source} holds no images with masks.\n{NLM_STEPS.format(data_dir=root)}"
+            )
+        # Only 566 of Shenzhen's 662 films have a mask, so an image without one is no fault.
+        parts.append(_films(pairing.masks_of, images, source))
+        unmasked += [
+            _problem(source, "the film has no mask", image, images)
+            for image, found in pairing.masks_of.items()
+            if not found
+        ]
+        problems += _pairing_problems(source, pairing, images, masks)
+    return MaskSet("nlm", False, pd.concat(parts), tuple(problems), tuple(unmasked))
+
+
+def load_folder(
+    images: str | Path,
+    masks: str | Path,
+    *,
+    patients: str | Path | None = None,
+    includes_heart: bool | None = None,
+) -> MaskSet:
+    """A user's images and masks, paired by name. An image without a mask is left out.
+
+    `patients` is a CSV with the columns file and patient. Without it each film is a patient of its own,
+    until `prepare_data` finds it in the training cohort.
+    """
+    images, masks = (Path(folder).expanduser().resolve() for folder in (images, masks))
+    for folder in (images, masks):
+        if not folder.is_dir():
+            raise MavidhError(f"{folder} is not a folder.")
+    if images == masks:
+        raise MavidhError(f"The images and their masks must be in two folders, but both are {images}.")
+    pairing = pair_masks(images, masks)
+    films = _films(pairing.masks_of, images, "folder")
+    if films.empty:
+        raise MavidhError(f"No image in {images} has a mask of the same name in {masks}.")
+
+    if patients is not None:
+        films["patient"] = _patients(films, Path(patients).expanduser().resolve())
+    return MaskSet("folder", includes_heart, films, tuple(_pairing_problems("masks", pairing, images, masks)))
+
+
+def _pairing_problems(source: str, pairing: Pairing, images: Path, masks: Path) -> list[Problem]:
+    orphaned = "the mask's name fits no image, or more than one"
+    return [
+        *(_problem(source, "only one lung has a mask", image, images) for image in pairing.one_lung_only),
+        *(_problem(source, orphaned, mask, masks) for mask in pairing.orphans),
+    ]
+
+
+def _problem(source: str, cause: str, file: Path, folder: Path) -> Problem:
+    return Problem(source, cause, name=file.relative_to(folder).as_posix(), file=str(file))
+
+
+def _find_folder(root: Path, names: tuple[str, ...]) -> Path | None:
+    # The archives unpack into a folder of their own, such as MontgomerySet/.
+    found = (path for prefix in ("", "*/") for name in names for path in sorted(root.glob(prefix + name)))
+    return next((path for path in found if path.is_dir()), None)
+
+
+def _films(masks_of: dict[Path, list[Path]], images: Path, source: str) -> pd.DataFrame:
+    names = {image: image.relative_to(images).as_posix() for image, masks in masks_of.items() if masks}
+    rows = [
+        (str(image), name, f"{source}/{name}", source, locate_files(masks_of[image]))
+        for image, name in names.items()
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS, dtype=str)
+
+
+def _patients(films: pd.DataFrame, csv: Path) -> list[str]:
+    """The table may name a film relative to itself, as a cohort's table does, or to the images folder."""
+    cells = Cells(read_table(csv, required=("file", "patient")), source=csv.name, names="file")
+    patients = cells.ids("patient")
+    if cells.problems:
+        raise DataError(cells.problems)
+    listed: dict[str, set[str]] = {}
+    for written, patient in zip(cells.text("file").str.replace("\\", "/"), patients, strict=True):
+        for key in (written, str((csv.parent / written).resolve())):
+            listed.setdefault(normalize("NFC", key), set()).add(patient)
+    found = [
+        listed.get(normalize("NFC", str(Path(file).resolve()))) or listed.get(normalize("NFC", name), set())
+        for file, name in zip(films["file"], films["name"], strict=True)
+    ]
+    return [min(ids) if len(ids) == 1 else "" for ids in found]

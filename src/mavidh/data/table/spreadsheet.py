@@ -1,0 +1,68 @@
+"""The one reader of tables, which takes them as people and spreadsheets save them."""
+
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from mavidh.data.table.header import Records, column_key, header_row
+from mavidh.errors import MavidhError
+
+
+def read_table(path: str | Path, *, required: Collection[str] = ()) -> pd.DataFrame:
+    """Read a CSV or an .xlsx with every cell as stripped text, indexed by line or row number.
+
+    Columns are named by `column_key`. Blank rows, `#` lines and titles above the header are skipped.
+    `required` columns must be there, and help to tell the header from a title and to choose a sheet.
+    `attrs["delimiter"]`, which is "" for a workbook, lets `Cells` tell decimals from thousands.
+    """
+    # These need the extra `train`, and `mavidh download` imports the loaders without it.
+    from mavidh.data.table.delimited import check_quotes, read_delimited
+    from mavidh.data.table.workbook import is_workbook, read_workbook
+
+    path = Path(path).expanduser()
+    keys = {column_key(name) for name in required}
+    try:
+        records, delimiter = (
+            (read_workbook(path, keys), "") if is_workbook(path) else read_delimited(path, keys)
+        )
+    except OSError as error:
+        raise MavidhError(f"Cannot read the table {path}: {error.strerror}.") from error
+    if not records:
+        raise MavidhError(f"The table {path} is empty.")
+
+    start = header_row(records, keys)
+    header = [column_key(cell) for cell in records[start]]
+    _check_header(header, required, path)
+    # Tables that were joined end to end repeat their header.
+    rows = {row: cells for row, cells in records.items() if row > start and cells != records[start]}
+    if delimiter:
+        check_quotes(rows, width=len(header), delimiter=delimiter, path=path)
+        _check_widths(rows, len(header), delimiter, path)
+    columns = {
+        name: [cells[position].strip() if position < len(cells) else "" for cells in rows.values()]
+        for position, name in enumerate(header)
+        if name
+    }
+    table = pd.DataFrame(columns, index=pd.Index(list(rows), dtype=int), dtype=str)
+    table.attrs["delimiter"] = delimiter
+    return table
+
+
+def _check_header(header: list[str], required: Collection[str], path: Path) -> None:
+    if missing := [name for name in required if column_key(name) not in header]:
+        found = ", ".join(filter(None, header))
+        if not found.isprintable():
+            raise MavidhError(f"{path} is not a table. Save it as CSV or .xlsx.")
+        raise MavidhError(f"{path} has no column {', '.join(map(repr, missing))}. Its columns are: {found}.")
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise MavidhError(f"{path} has more than one column named {repeated[0]!r}.")
+
+
+def _check_widths(rows: Records, width: int, delimiter: str, path: Path) -> None:
+    if overlong := [str(row) for row, cells in rows.items() if any(map(str.strip, cells[width:]))]:
+        raise MavidhError(
+            f"{path}, row {', '.join(overlong)}: more cells than the header has. "
+            f"Put quotation marks around cells that hold {delimiter!r}."
+        )

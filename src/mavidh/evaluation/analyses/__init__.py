@@ -1,0 +1,1 @@
+"""What is asked of a cohort's scores: groups, subsets, cases and rivals."""

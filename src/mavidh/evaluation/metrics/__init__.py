@@ -1,0 +1,1 @@
+"""Statistics of scores against labels and ratings, with their intervals."""

@@ -1,0 +1,1 @@
+"""The paper's own analysis, repeated on its authors' published features."""

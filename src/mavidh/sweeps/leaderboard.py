@@ -1,0 +1,75 @@
+"""Ranking a sweep's trials, and choosing its winner."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from optuna.trial import FrozenTrial, TrialState
+
+from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, lower_is_better, standard_error_of
+from mavidh.sweeps.space import Space
+
+PROJECTION = "projection alone"
+STATES = {TrialState.COMPLETE: "finished", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+_SHOWN = (SCORER_OBJECTIVE, "cv/ap_films/auroc", "cv/brixia_spearman", "cv/films", "cv/refused")
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    table: pd.DataFrame  # best first
+    best: FrozenTrial | None  # None if no trial finished
+    winner: FrozenTrial | None
+
+
+def rank(trials: list[FrozenTrial], space: Space, objective: str, standard_errors: float) -> Leaderboard:
+    """The best of many noisy figures is partly luck, so an earlier-written point close to it may win."""
+    sign, error = 1 if lower_is_better(objective) else -1, standard_error_of(objective)
+    finished = [each for each in trials if each.state == TrialState.COMPLETE]
+    best = min(finished, key=lambda each: (sign * each.values[0], space.order(each.params)), default=None)
+    margin = result(best).get(error, 0) if best else 0
+
+    def within(trial: FrozenTrial, errors: float) -> bool:
+        if best is None or trial.state != TrialState.COMPLETE:
+            return False
+        return abs(trial.values[0] - best.values[0]) <= errors * margin
+
+    close = [each for each in finished if within(each, standard_errors)]
+    winner = min(close, key=lambda each: space.order(each.params), default=None)
+    notes = {each.number: "within one standard error" for each in finished if margin and within(each, 1)}
+    notes |= {each.number: note for each, note in ((best, "best"), (winner, "winner")) if each}
+    rows = [
+        {
+            "name": space.title(each.params),
+            **{name: result(each).get(name) for name in (objective, error, *_SHOWN)},
+            "note": notes.get(each.number) or result(each).get("reason", ""),
+            "state": STATES[each.state],
+            **space.varied(each.params),
+            "run": result(each)["run"],
+        }
+        for each in sorted(trials, key=lambda each: space.order(each.params))
+    ]
+    # Trials with other labels have other films, and so a projection figure of their own.
+    baselines = {
+        (each["cv/projection_auroc"], each["cv/films"])
+        for each in map(result, finished)
+        if "cv/projection_auroc" in each
+    }
+    rows += [
+        {
+            "name": PROJECTION,
+            SCORER_OBJECTIVE: auroc,
+            "cv/films": films,
+            "note": "sees no lungs",
+            "state": "baseline",
+        }
+        for auroc, films in sorted(baselines)
+    ]
+    table = pd.DataFrame(rows).astype({objective: float})
+    table = table.sort_values(objective, ascending=sign > 0, kind="stable", ignore_index=True)
+    last = ["run"]
+    return Leaderboard(table[[*table.columns.drop(last), *last]].dropna(axis=1, how="all"), best, winner)
+
+
+def result(trial: FrozenTrial) -> dict[str, Any]:
+    """Its `run`, and its metrics or the `reason` that it has none."""
+    return trial.user_attrs["result"]

@@ -1,0 +1,80 @@
+"""What a sweep's own run holds."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from textwrap import indent
+
+import pandas as pd
+from optuna.importance import get_param_importances
+
+from mavidh.errors import redact
+from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, lower_is_better, standard_error_of
+from mavidh.evaluation.report.plotting import save
+from mavidh.evaluation.tables import write_table
+from mavidh.sweeps.figures import history, importances
+from mavidh.sweeps.leaderboard import PROJECTION, STATES, Leaderboard, rank, result
+from mavidh.sweeps.plan import Plan
+from mavidh.sweeps.worker import Sweep
+from mavidh.tracking.views import save_sweep_view
+
+_ROWS = 10
+_BESIDE = (SCORER_OBJECTIVE, "cv/ap_films/auroc", "cv/brixia_spearman")
+
+
+def save_view(sweep: Sweep) -> None:
+    plan, objective = sweep.plan, sweep.plan.objective
+    metrics = [objective, standard_error_of(objective)] if plan.of_segmenters else [objective, *_BESIDE]
+    save_sweep_view(
+        sweep.run,
+        metrics=list(dict.fromkeys(metrics)),
+        ascending=lower_is_better(objective),
+        columns=plan.space.varying(nested=True),
+        axes=plan.space.varying(),  # the chart leaves out any trial that lacks one of its axes
+    )
+
+
+def report(sweep: Sweep) -> Leaderboard:
+    plan, trials = sweep.plan, sweep.study.trials(*STATES)
+    board = rank(trials, plan.space, plan.objective, plan.master.sweep.standard_errors)
+    course = pd.DataFrame([{"value": each.value, "state": STATES[each.state]} for each in trials])
+    metrics = {f"sweep/{state}": float((course["state"] == state).sum()) for state in STATES.values()}
+    with TemporaryDirectory() as scratch:
+        write_table(board.table.round(4), Path(scratch, "leaderboard.csv"))
+        if board.best and board.winner:
+            won = result(board.winner)
+            metrics |= {"sweep/best": result(board.best)[plan.objective], "sweep/winner": won[plan.objective]}
+            note = indent(summary(board, plan), "    ")  # a code block, in which users' text is not Markdown
+            sweep.run.set_tags({"mavidh.winner": won["run"], "mlflow.note.content": note})
+            baseline = won.get("cv/projection_auroc") if plan.objective == SCORER_OBJECTIVE else None
+            save(history(course, plan.objective, baseline), Path(scratch, "history.png"))
+        if metrics["sweep/finished"] > 1:
+            save(
+                importances(get_param_importances(sweep.study.stored), plan.objective),
+                Path(scratch, "importances.png"),
+            )
+        sweep.run.log_folder(Path(scratch))
+    sweep.run.log_metrics(metrics, step=len(trials))
+    return board
+
+
+def summary(board: Leaderboard, plan: Plan) -> str:
+    """The top of the leaderboard, and on the last line the winner's command."""
+    assert board.winner
+    table = board.table[board.table["state"].isin(["finished", "baseline"])].reset_index(drop=True)
+    shown = table[(table.index < _ROWS) | (table["name"] == PROJECTION) | (table["note"] == "winner")]
+    error = standard_error_of(plan.objective)
+    wanted = [name for name in dict.fromkeys([plan.objective, error, SCORER_OBJECTIVE]) if name in shown]
+    columns = shown.set_index("name")[[*wanted, "note", "run"]].rename_axis(None).rename(columns={error: "±"})
+    counts = board.table["state"].value_counts()
+    lines = [
+        columns.to_string(float_format="{:.4f}".format, na_rep=""),
+        "",
+        ", ".join(f"{counts[state]} {state}" for state in STATES.values() if state in counts) + ".",
+    ]
+    if "cv/films" in table and table["cv/films"].nunique() > 1:
+        lines.append("These trials were measured on different films: see cv/films in leaderboard.csv.")
+    if board.winner is not board.best:
+        margin = plan.master.sweep.standard_errors
+        lines.append(f"The winner is the simplest trial within {margin:g} standard error(s) of the best.")
+    lines += ["To train and register the winner:", f"  {plan.winning_command(board.winner.params)}"]
+    return redact("\n".join(lines))

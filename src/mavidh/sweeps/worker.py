@@ -1,0 +1,90 @@
+"""Taking trials from the study until there are none left."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from optuna.trial import FrozenTrial, TrialState
+
+from mavidh.blame import print_traceback_if_verbose, traceback_hint
+from mavidh.errors import MavidhError
+from mavidh.stages.code import code_tags
+from mavidh.stages.fit import try_scorer
+from mavidh.stages.segmenter import Pruned, try_segmenter
+from mavidh.stages.settings import loggable
+from mavidh.sweeps.plan import Plan
+from mavidh.sweeps.study import Study
+from mavidh.sweeps.warm import Warm
+from mavidh.tracking.runs import KEY, PARENT, TRIAL, Run, reason_of
+
+
+@dataclass(frozen=True)
+class Sweep:
+    plan: Plan
+    study: Study
+    experiment: str
+    run: Run
+
+    def work(self, warm: Warm, only: int | None = None) -> Iterator[FrozenTrial]:
+        """Gives each trial as it ends."""
+        while True:
+            with self.study.claim(only) as trial:
+                if trial is None:
+                    return
+                self._try(trial, warm)
+            yield next(each for each in reversed(self.study.trials()) if each.number == trial.number)
+
+    def fail(self, trial: FrozenTrial, reason: str) -> None:
+        """If the store cannot be told, it is the store that failed: this raises, and the trial stays open."""
+        run = self._child(trial, self.plan.space.varied(trial.params))
+        run.end("FAILED", reason)
+        self.study.finish(trial, TrialState.FAIL, run=run.id, reason=reason)
+
+    def _try(self, trial: FrozenTrial, warm: Warm) -> None:
+        try:
+            run, train = self._start(trial, warm)
+            if run.status != "FINISHED":
+                with run.active():
+                    train()
+                    metrics = self._metrics(run)
+            else:
+                metrics = self._metrics(run)
+        except Pruned as verdict:
+            self.study.finish(trial, TrialState.PRUNED, run=run.id, reason=str(verdict))
+        except Exception as error:
+            print_traceback_if_verbose(error)
+            self.fail(trial, reason_of(error) + traceback_hint(error))
+        else:
+            self.study.finish(trial, TrialState.COMPLETE, metrics[self.plan.objective], run=run.id, **metrics)
+
+    def _start(self, trial: FrozenTrial, warm: Warm) -> tuple[Run, Callable[[], None]]:
+        cfg = self.plan.compose(trial.params)
+        settings = loggable(cfg)
+        data, tags = warm.data(cfg, settings)
+        run = self._child(trial, settings, **tags)
+        if not self.plan.of_segmenters:
+            return run, lambda: try_scorer(
+                cfg, *warm.features(cfg, settings), warm.findings(cfg, settings), run
+            )
+        share = self.plan.master.sweep.prune_after
+        pruner = (
+            None if share is None else partial(self.study.is_weak, trial, round(share * cfg.segmenter.epochs))
+        )
+        return run, lambda: try_segmenter(cfg, data, run, pruner)
+
+    def _child(self, trial: FrozenTrial, config: dict[str, Any], **tags: str) -> Run:
+        tags |= {
+            **code_tags(),
+            PARENT: self.run.id,
+            TRIAL: str(trial.number),
+            KEY: f"{self.run.id}-{trial.number}",
+        }
+        return Run.resume_or_create(
+            self.experiment, self.plan.space.title(trial.params), config=config, tags=tags
+        )
+
+    def _metrics(self, run: Run) -> dict[str, float]:
+        if self.plan.objective not in (metrics := run.metrics):
+            raise MavidhError(f"It has no {self.plan.objective}, only {', '.join(sorted(metrics))}.")
+        return metrics
