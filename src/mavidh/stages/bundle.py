@@ -1,55 +1,54 @@
-"""Fit the recipe on the whole training cohort, and write the bundle."""
+"""Write a bundle from its parts, and log it in a run."""
 
+import json
 import shutil
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
-from omegaconf import DictConfig
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from mavidh import __version__
 from mavidh.data.phantoms import draw_phantom
-from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
-from mavidh.inference.bundle import seal
+from mavidh.inference.bundle import MANIFEST, seal
 from mavidh.inference.known_answer import record_answer, write_phantom
-from mavidh.inference.lungs import finder_files
 from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
-from mavidh.stages.extract import Extracted
-from mavidh.stages.prepare import Data
-from mavidh.stages.quantise import quantise_bundle
-from mavidh.stages.reference import training_reference
-from mavidh.stages.settings import plain, preprocessing
-from mavidh.tasks.scale import known_scales
+from mavidh.serving.locate import BUNDLE
+from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
+from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run, git_state
-from mavidh.training.severity.recipe import Recipe
 
 
-def write_bundle(
-    folder: Path,
-    cfg: DictConfig,
-    data: Data,
-    extracted: Extracted,
-    recipe: Recipe,
-    features: np.ndarray,
-    films: pd.DataFrame,
-    threshold: float,
-    run: Run,
-    out_of_fold: OutOfFold | None = None,
-) -> None:
-    folder.mkdir()
-    for file in (*finder_files(extracted.finder), extracted.graph):
-        shutil.copy(file, folder)
-    fitted = recipe.fit(features, films)
-    int8 = bool(cfg.int8) and quantise_bundle(folder, cfg, data, extracted, fitted, films, run)
-    fitted.export(folder, features[0])
-    out_of_fold = out_of_fold or cross_validate(recipe, features, films, **plain(cfg.cv) | {"repeats": 1})
-    training_reference(cfg, data, extracted, recipe.names, features[0], out_of_fold).write(folder)
+def task_tags(task: Task) -> dict[str, str]:
+    return {"mavidh.task": task.scale.name if task.scale else task.kind, "mavidh.task_kind": task.kind}
 
-    lineage = {"mavidh.version": __version__, "run": run.id, "seed": cfg.seed, **git_state(), **data.tags()}
-    scales = [scale for scale in known_scales() if scale.ranges.keys() & set(recipe.names)]
-    draft = Manifest(preprocessing(cfg), recipe.names, threshold, lineage, int8, scales=scales)
-    phantom = draw_phantom(0, severity=0.4)
-    write_phantom(folder, phantom.pixels, phantom.mask)
-    record_answer(Pipeline(folder, draft=draft), folder)
-    seal(folder, draft)
+
+def lineage(run: Run, **facts: Any) -> dict[str, Any]:
+    return {"mavidh.version": __version__, "run": run.id, **git_state(), **facts}
+
+
+def has_bundle(run: Run) -> bool:
+    return run.has(f"{BUNDLE}/{MANIFEST}")
+
+
+def log_bundle(run: Run, draft: Manifest, parts: Mapping[str, ReadyPart], also_learnt: Learnt) -> None:
+    """The run also gets the metrics that its taken parts came with."""
+    records = {name: part.record for name, part in parts.items()}
+    draft = replace(draft, parts=records, int8=any(part.int8 for part in parts.values()))
+    learnt = {name: part.learnt for name, part in parts.items()} | dict(also_learnt)
+    for part in parts.values():
+        run.log_metrics(part.record.metrics if part.record.taken_from else {})
+    with TemporaryDirectory() as scratch, TemporaryDirectory() as aside:
+        folder = Path(scratch)
+        for file in (file for part in parts.values() for file in part.files):
+            shutil.copyfile(file, folder / file.name)
+        (folder / LEARNT).write_text(json.dumps(learnt))
+        phantom = draw_phantom(0, severity=0.4)
+        write_phantom(folder, phantom.pixels, phantom.mask)
+        record_answer(Pipeline(folder, draft=draft), folder)
+        seal(folder, draft)
+        # The manifest goes last, so that an interrupted upload does not pass for a bundle.
+        (folder / MANIFEST).rename(Path(aside, MANIFEST))
+        run.log_folder(folder, BUNDLE)
+        run.log_folder(Path(aside), BUNDLE)

@@ -9,25 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from omegaconf import DictConfig, OmegaConf
+from pydantic_core import to_jsonable_python
 
 from mavidh.inference.bundle import sha256
-from mavidh.project import project_root
 
 
 def digest(*parts: Any) -> str:
-    """Of plain values and config nodes."""
-    text = json.dumps(parts, sort_keys=True, default=lambda node: OmegaConf.to_container(node, resolve=True))
+    """Of plain values, dataclasses and settings."""
+    text = json.dumps(parts, sort_keys=True, default=to_jsonable_python)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
-
-
-def stage_folder(cfg: DictConfig, stage: str) -> Path:
-    return project_root() / Path(cfg.cache_dir).expanduser() / stage
 
 
 def build_once(
     folder: Path,
-    build: Callable[[Path], None],
+    build: Callable[[Path], object],
     *,
     resumable: bool = False,
     verified: bool = True,

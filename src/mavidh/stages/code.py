@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from functools import cache
 from inspect import getfile
 from pathlib import Path
-from typing import Any
 
 from hydra.utils import get_object
-from omegaconf import DictConfig, ListConfig
 
 import mavidh
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import sha256
 from mavidh.stages.cache import digest
+from mavidh.stages.target import Target
 
 PACKAGE = Path(mavidh.__file__).parent
 
 # These store, show or report results, and change none. What `prepare` makes counts by the data's hashes.
 # A module that is missing from this list costs a needless rebuild, never a stale result.
 _NOT_FOLLOWED = (
-    *("errors", "progress", "project", "serving", "tracking"),
+    *("errors", "progress", "project", "registry", "serving", "tracking"),
     *("evaluation.report", "evaluation.tables"),
-    *("stages.cache", "stages.code", "stages.left_out", "stages.prepare", "stages.settings"),
+    *("stages.cache", "stages.code", "stages.left_out", "stages.parts", "stages.prepare"),
+    *("stages.settings", "stages.target"),
 )
 
 
@@ -41,21 +41,18 @@ def code_files(*modules: str) -> list[Path]:
     return sorted(found)
 
 
-def target_digests(node: Any) -> list[str]:
+def target_digests(*targets: Target | None) -> list[str]:
     """Of the code behind each `_target_`. Outside this package, that is the one file that defines it."""
-    if isinstance(node, ListConfig):
-        return [each for part in node for each in target_digests(part)]
-    if not isinstance(node, DictConfig):
-        return []
-    nested = [each for part in node.values() for each in target_digests(part)]
-    if (target := node.get("_target_")) is None:
-        return nested
-    if target.startswith("mavidh."):
-        return [code_digest(target), *nested]
+    return [_target_digest(path) for target in targets if target for path in target.paths]
+
+
+def _target_digest(path: str) -> str:
+    if path.startswith("mavidh."):
+        return code_digest(path)
     try:
-        return [sha256(Path(getfile(get_object(target)))), *nested]
+        return sha256(Path(getfile(get_object(path))))
     except (ImportError, TypeError, ValueError) as error:
-        raise MavidhError(f"{target} is no Python class or function: {error}") from error
+        raise MavidhError(f"{path} is no Python class or function: {error}") from error
 
 
 @cache

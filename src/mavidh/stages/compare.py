@@ -12,8 +12,9 @@ from mavidh.evaluation.report.figures import group_boxes
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.registry.references import differences, provenance
-from mavidh.stages.settings import without
 from mavidh.tracking.runs import Run, flatten
+
+_UNSET = {"-", "None", "[]"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ def what_differed(runs: Iterable[Run]) -> dict[str, list[str]]:
     ignored = ["run_name", "register", "cache_dir"]
     if not all("chosen" in each for each in configs):  # DVC does not say which option of a group it took
         ignored.append("chosen")
-    return differences([flatten(without(each, *ignored)) for each in configs]) | differences(tags)
+    flat = [flatten({name: config[name] for name in config.keys() - ignored}) for config in configs]
+    # A setting that an earlier release lacked, and that is not set, is no difference.
+    settings = {name: values for name, values in differences(flat).items() if not set(values) <= _UNSET}
+    return settings | differences(tags)
 
 
 def compare(runs: Mapping[str, Run], plots: Path) -> Iterator[Section]:

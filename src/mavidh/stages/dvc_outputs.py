@@ -10,29 +10,28 @@ from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
-from omegaconf import DictConfig
 
 from mavidh.evaluation.tables import parse_table
-from mavidh.stages.cache import build_once, damage, hashes_of, stage_folder
+from mavidh.stages.cache import build_once, damage, hashes_of
 from mavidh.training.severity.feature_store import LOCK
 
 _copy = partial(shutil.copytree, copy_function=shutil.copyfile, dirs_exist_ok=True)  # DVC's may be read-only
 
 
-def keep_cached(cfg: DictConfig, output: Path, *folders: Path) -> None:
+def keep_cached(cache: Path, output: Path, *folders: Path) -> None:
     """Copy folders of the cache into a stage's output, so that `dvc push` takes them along."""
     for folder in folders:
-        kept = output / "cache" / folder.relative_to(stage_folder(cfg, ""))
+        kept = output / "cache" / folder.relative_to(cache)
         _copy(folder, kept, ignore=shutil.ignore_patterns(LOCK, "partial.*"))
         if hashes_of(folder).exists():
             shutil.copyfile(hashes_of(folder), hashes_of(kept))
 
 
-def restore_cached(cfg: DictConfig, output: Path) -> list[Path]:
+def restore_cached(cache: Path, output: Path) -> list[Path]:
     """Give the cache the output's sound folders that it lacks. Returns all, as they lie in `output`."""
     folders = sorted(output.glob("cache/*/*/"))
     for folder in folders:
-        cached = stage_folder(cfg, folder.parent.name) / folder.name
+        cached = cache / folder.parent.name / folder.name
         if not hashes_of(folder).exists():  # a feature store, which checks each shard as it reads it
             with FileLock(cached / LOCK):
                 for shard in folder.glob("*.npz"):
@@ -46,11 +45,12 @@ def restore_cached(cfg: DictConfig, output: Path) -> list[Path]:
 
 
 def write_plots(table: Path, threshold: float | None, folder: Path) -> None:
-    """The points that `dvc plots` draws, from a table of scores. No `threshold`, no decisions."""
+    """The points that `dvc plots` draws, from a table of scores. A plot that the task lacks has no points."""
     from sklearn.metrics import roc_curve
 
-    films = parse_table(table.read_bytes()).dropna(subset=["label", "score"])
-    false, true, _ = roc_curve(films["label"], films["score"]) if len(films) else ([], [], [])
+    scored = parse_table(table.read_bytes()).dropna(subset="score")
+    films = scored.dropna(subset="label")
+    false, true, _ = roc_curve(films["label"], films["score"]) if films["label"].nunique() > 1 else ([], [], [])
     pd.DataFrame({"false positive rate": false, "sensitivity": true}).to_csv(folder / "roc.csv", index=False)
     decisions = pd.DataFrame(columns=["label", "decision"])
     if threshold is not None:

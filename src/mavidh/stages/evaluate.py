@@ -1,100 +1,100 @@
-"""Score the validation cohort with a run's bundle, and add the results to that run."""
+"""Score a run's cohorts with its bundle, and add the results to that run."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from omegaconf import DictConfig, OmegaConf
+import pandas as pd
 
-from mavidh.data.outcome import Outcome
+from mavidh.data.columns import control_column
 from mavidh.errors import MavidhError
-from mavidh.evaluation.cross_validation import projection_score
-from mavidh.evaluation.report.card import Card, write_report
+from mavidh.evaluation.report.card import Card, ReportSettings, ScoredCohort, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
-from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
-from mavidh.registry.evidence import OTHER_OUTCOME, OUTCOME
 from mavidh.serving.locate import BUNDLE
+from mavidh.stages.cohort_names import VALIDATION
 from mavidh.stages.comparators import brought, cohen, densenet_weights
 from mavidh.stages.controls import refit_controls
-from mavidh.stages.left_out import count_left_out, left_out_of
-from mavidh.stages.prepare import Data, prepare
-from mavidh.stages.served_scores import served_scores
-from mavidh.stages.settings import build, plain
-from mavidh.tracking.runs import Run, flatten
+from mavidh.stages.prepare import Data
+from mavidh.stages.scored_cohort import score_cohort, unknown_history
+from mavidh.stages.settings import Settings
+from mavidh.stages.taken import StoredModel
+from mavidh.tracking.runs import KEY, Run, flatten
 from mavidh.tracking.store import client, experiment_id
 
-_CONTROLS = ("blacked_out", "silhouette")
-_LEAST = {"resamples": 100, "cases": 0, "timelines": 0}
 _RECIPE = ("preprocess", "extractor", "student", "findings", "labels", "scorer", "cv")
 
 
-def evaluate(run: Run, settings: DictConfig | None = None) -> None:
-    """The config is the one that the run logged, with `settings` in place of its `evaluation`."""
-    out_of_fold = parse_table(run.read(OUT_OF_FOLD))
-    cfg = OmegaConf.create(run.config() | ({"evaluation": plain(settings)} if settings else {}))
-    data, tags = prepare(cfg), run.tags
-    if changed := [name for name, value in data.tags().items() if tags.get(name) != value]:
-        raise MavidhError(
-            f"The data has changed since the run {run.id} was fitted ({changed[0]}); fit again."
-        )
-    check_evaluation(cfg, data)
-    outcome = Outcome.of(data.validation, build(cfg.labels))
-    print(outcome, flush=True)
-    films, controls = data.validation.assign(label=outcome.labels), {}
+def evaluate(settings: Settings, data: Data, run: Run) -> None:
+    if changed := changed_data(data, run):
+        raise MavidhError(f"The data has changed since the run {run.id} was fitted ({changed}); fit again.")
+    out_of_fold = parse_table(run.read(OUT_OF_FOLD)) if run.has(OUT_OF_FOLD) else None
+    evaluation, labels = settings.evaluation, settings.labels.build()
     with TemporaryDirectory() as scratch:
-        bundle, folder = run.download(BUNDLE, Path(scratch)), Path(scratch, "results")
-        pipeline = Pipeline(bundle)
-        films = films.join([served_scores(cfg, bundle, pipeline, films), brought(cfg.evaluation, films)])
-        unlabelled = films["label"].isna().map({True: "not labelled"})
-        count_left_out(
-            left_out_of("evaluation", films, films["reason"].where(films["score"].isna(), unlabelled))
-        )
-        films = films.assign(**cohen(cfg, films))
-        if films["projection"].ne("").any():
-            films["control_projection"] = projection_score(films)
-        for view, tables in refit_controls(cfg, bundle, data, out_of_fold).items():
-            controls[f"control_{view}"], films[f"control_{view}"] = tables
-        card = _card(run, cfg, data, pipeline.manifest, outcome)
-        metrics = write_report(folder, card, films, out_of_fold, controls, plain(cfg.evaluation))
-        run.log_folder(folder)
-        run.set_tags({OUTCOME: outcome.judged_on, OTHER_OUTCOME: str(not outcome.as_trained)})
-        run.log_metrics(metrics)  # last, since they are what tells an evaluated run
+        bundle = run.download(BUNDLE, Path(scratch))
+        model = StoredModel(bundle, Pipeline(bundle))
+        cohorts = {
+            role: score_cohort(model, data.names[role], films, labels, settings.cache)
+            for role, films in data.reports.items()
+        }
+        controls = {} if out_of_fold is None else refit_controls(settings, model, data, out_of_fold)
+        card = _card(settings, data, run, model)
+    films = cohorts[VALIDATION].films
+    films = films.join(brought(evaluation, films)).assign(**cohen(evaluation, films, settings.cache))
+    films = films.assign(**{control_column(view): scores for view, (_, scores) in controls.items()})
+    cohorts[VALIDATION] = replace(cohorts[VALIDATION], films=films)
+    report = ReportSettings(evaluation.resamples, evaluation.cases, evaluation.timelines)
+    log_report(run, card, cohorts, report, out_of_fold, {view: table for view, (table, _) in controls.items()})
 
 
-def check_evaluation(cfg: DictConfig, data: Data) -> None:
-    """A bad setting or comparator should not wait for the training to end."""
-    settings = plain(cfg.evaluation)
-    for name, least in _LEAST.items():
-        if not isinstance(settings[name], int) or settings[name] < least:
-            raise MavidhError(
-                f"evaluation.{name} must be a whole number from {least} up, not {settings[name]}."
-            )
-    if not isinstance(settings["controls"], list) or not set(settings["controls"]) <= set(_CONTROLS):
-        raise MavidhError(f"evaluation.controls must be a list, of any of: [{','.join(_CONTROLS)}].")
-    if not isinstance(settings["comparators"], dict):
-        raise MavidhError("A comparator needs a name, as in +evaluation.comparators.reader=scores.csv.")
-    densenet_weights(cfg.evaluation)
-    brought(cfg.evaluation, data.validation)
+def log_report(
+    run: Run,
+    card: Card,
+    cohorts: Mapping[str, ScoredCohort],
+    settings: ReportSettings,
+    out_of_fold: pd.DataFrame | None = None,
+    controls: Mapping[str, pd.DataFrame] | None = None,
+) -> None:
+    """The card, the scores, the figures and the metrics."""
+    with TemporaryDirectory() as scratch:
+        metrics = write_report(Path(scratch), card, cohorts, settings, out_of_fold, controls or {})
+        run.log_folder(Path(scratch))
+    for name, cohort in cohorts.items():
+        if outcome := cohort.outcome:
+            tag = f"mavidh.{name}_outcome"
+            run.set_tags({tag: outcome.judged_on, f"{tag}_differs": str(not outcome.as_trained)})
+    run.log_metrics(metrics)  # last, since they are what tells an evaluated run
 
 
-def _card(run: Run, cfg: DictConfig, data: Data, manifest: Manifest, outcome: Outcome) -> Card:
-    tags = run.tags
-    query = (
-        f"tags.`data.validation_hash` = '{data.hashes()['validation']}' and metrics.`validation/films` > 0"
-    )
-    evaluated = client().search_runs([experiment_id(cfg.name)], query, max_results=50_000)
+def changed_data(data: Data, run: Run) -> str:
+    """The first of the data's tags that is not as the run recorded it; empty if all are."""
+    recorded = run.tags
+    return next((name for name, value in data.tags().items() if recorded.get(name) != value), "")
+
+
+def check_evaluation(settings: Settings, data: Data) -> None:
+    """A bad comparator should not wait for the training to end."""
+    densenet_weights(settings.evaluation)
+    brought(settings.evaluation, data.validation)
+
+
+def _card(settings: Settings, data: Data, run: Run, model: StoredModel) -> Card:
+    tags, metrics, config = run.tags, run.metrics, settings.config
+    query = f"tags.`data.validation_hash` = '{tags['data.validation_hash']}' and metrics.`validation/films` > 0"
+    evaluated = client().search_runs([experiment_id(settings.name)], query, max_results=50_000)
+    took_parts = any(part.taken_from for part in model.manifest.parts.values())
     return Card(
-        name=cfg.name,
+        name=settings.name,
         run_name=tags["mlflow.runName"],
-        manifest=manifest,
-        recipe={step: flatten({step: plain(cfg[step])}) for step in _RECIPE if cfg.get(step)},
-        data={part: (name, getattr(data, part)) for part, name in data.names.items()},
+        manifest=model.manifest,
+        scales=list({scale.name: scale for scale in (*data.scales, *model.manifest.scales)}.values()),
+        recipe={step: flatten({step: config[step]}) for step in _RECIPE if config.get(step)},
+        data={role: (name, data.tables[role]) for role, name in data.names.items()},
         dropped=data.dropped,
-        segmenter_dice=run.metrics["segmenter/test_dice"],
-        phantoms="generate" in cfg.data,
-        recipes_evaluated=len(
-            {each.get("mavidh.key") for each in (tags, *(one.data.tags for one in evaluated))}
-        ),
-        refused_in_training=int(run.metrics["cv/refused"]),
-        outcome=outcome,
+        segmenter_dice=metrics.get("segmenter/test_dice"),
+        phantoms=settings.data.generate is not None,
+        recipes_evaluated=len({tags.get(KEY), *(other.data.tags.get(KEY) for other in evaluated)}),
+        refused_in_training=int(metrics.get("cv/refused", 0)),
+        remarks=[*data.notes, *(unknown_history(model) if took_parts else [])],
     )

@@ -1,104 +1,163 @@
 """Load and check the data, and remove leaks."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from omegaconf import DictConfig
 
 from mavidh.data.checks.examination import Examination, faults_remain, prepare_data
+from mavidh.data.cohort import Cohort
+from mavidh.data.hashes import table_hash
+from mavidh.data.mask_sets import MaskSet
 from mavidh.data.mask_sets.files import mask_paths
-from mavidh.data.splits import split_by_patient
-from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.data.splits import split_by_patient, split_cohort
+from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, target_digests
-from mavidh.stages.settings import build, plain
+from mavidh.stages.cohort_names import VALIDATION
+from mavidh.stages.settings import Settings
+from mavidh.stages.target import Target
+from mavidh.tasks.scale import Scale
 
-TABLES = ("training", "validation", "masks", "dropped")
 _FAULTY_FILES = "faulty_files.parquet"
+_ABOUT = "about.json"
 
 
 @dataclass(frozen=True)
 class Data:
-    """Tables of films. `masks` has each film's `split`, and `dropped` what was left out and why."""
+    """Tables of films, by role: "training", each cohort that is reported on, and "masks" if there are any."""
 
-    training: pd.DataFrame
-    validation: pd.DataFrame
-    masks: pd.DataFrame
-    dropped: pd.DataFrame
+    tables: dict[str, pd.DataFrame]  # the mask set's has each film's `split`
     names: dict[str, str]
+    dropped: pd.DataFrame  # what was left out, and why
+    scales: list[Scale]  # that any cohort is rated on
+    sources: dict[str, str]  # digests of "training" and "masks" before their overlap was removed
+    notes: list[str]  # of columns that were not read
+
+    @property
+    def training(self) -> pd.DataFrame:
+        return self.tables["training"]
+
+    @property
+    def validation(self) -> pd.DataFrame:
+        return self.tables[VALIDATION]
+
+    @property
+    def masks(self) -> pd.DataFrame:
+        return self.tables["masks"]
+
+    @property
+    def reports(self) -> dict[str, pd.DataFrame]:
+        """The cohorts that are reported on, with the validation cohort first."""
+        return {role: films for role, films in self.tables.items() if role not in ("training", "masks")}
 
     def hashes(self) -> dict[str, str]:
         """Of each table's image content and values, wherever its files lie."""
-        tables = {part: getattr(self, part) for part in self.names}
-        unhashed = ["file", "masks", "row", "film_digest"]  # `digest` covers the last
-        return {
-            part: digest(films.drop(columns=unhashed, errors="ignore").to_csv())
-            for part, films in tables.items()
-        }
+        return {role: table_hash(films) for role, films in self.tables.items()}
 
     def tags(self) -> dict[str, str]:
-        names = {f"data.{part}": name for part, name in self.names.items()}
-        return names | {f"data.{part}_hash": value for part, value in self.hashes().items()}
+        names = {f"data.{role}": name for role, name in self.names.items()}
+        return names | {f"data.{role}_hash": value for role, value in self.hashes().items()}
 
 
-def check(cfg: DictConfig) -> Examination:
-    return Examination(*_load(cfg), folds=cfg.cv.folds, labels=build(cfg.labels))
+@dataclass(frozen=True)
+class _Loaded:
+    training: Cohort
+    validation: Cohort
+    masks: MaskSet | None
+    also_train: list[Cohort]
+    also_report: dict[str, Cohort]
+
+    @property
+    def cohorts(self) -> list[Cohort]:
+        return [self.training, self.validation, *self.also_train, *self.also_report.values()]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for cohort in self.cohorts for note in cohort.notes))
+
+    def arguments(self, settings: Settings) -> dict[str, Any]:
+        """Of `Examination` and `prepare_data`."""
+        return vars(self) | {"folds": settings.cv.folds, "labels": settings.labels.build(), "task": settings.task}
 
 
-def prepare(cfg: DictConfig) -> Data:
-    sources = _load(cfg)
+def check(settings: Settings) -> tuple[Examination, list[str]]:
+    """And the notes of columns that were not read."""
+    loaded = _load(settings)
+    return Examination(**loaded.arguments(settings)), loaded.notes
+
+
+def prepare(settings: Settings) -> Data:
+    loaded = _load(settings)
 
     def examine(folder: Path) -> None:
-        prepared = prepare_data(*sources, folds=cfg.cv.folds, labels=build(cfg.labels))
-        parts = {part: getattr(prepared, part) for part in TABLES[:3]}
-        for part, source in parts.items():
-            source.films.to_parquet(folder / f"{part}.parquet")
+        prepared = prepare_data(**loaded.arguments(settings))
+        cohorts = {"training": prepared.training, **prepared.reports}
+        sets = {**cohorts, **({"masks": prepared.masks} if prepared.masks else {})}
+        for role, source in sets.items():
+            source.films.to_parquet(folder / f"{role}.parquet")
         prepared.dropped.to_parquet(folder / "dropped.parquet")
         prepared.faulty_files.to_parquet(folder / _FAULTY_FILES)
-        (folder / "names.json").write_text(json.dumps({part: source.name for part, source in parts.items()}))
+        scales = {scale.name: asdict(scale) for cohort in cohorts.values() for scale in cohort.scales}
+        names = {role: source.name for role, source in sets.items()}
+        about = {"names": names, "scales": list(scales.values()), "sources": prepared.sources}
+        (folder / _ABOUT).write_text(json.dumps(about))
 
     def still_holds(folder: Path) -> bool:
         return faults_remain(pd.read_parquet(folder / _FAULTY_FILES))
 
     key = digest(
-        [_state(each) for each in sources],
-        cfg.cv.folds,
-        cfg.labels,
-        code_digest(__name__),
-        target_digests(cfg.labels),
+        [_state(source) for source in filter(None, [*loaded.cohorts, loaded.masks])],
+        [len(loaded.also_train), list(loaded.also_report), settings.own_scales, settings.task],
+        [settings.cv.folds, settings.labels, code_digest(__name__), target_digests(settings.labels)],
     )
-    folder = build_once(stage_folder(cfg, "prepare") / key, examine, still_holds=still_holds)
-    tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
-    tables["masks"]["split"] = split_by_patient(tables["masks"]["patient"], **plain(cfg.split))
-    return Data(**tables, names=json.loads((folder / "names.json").read_bytes()))
+    folder = build_once(settings.cache / "prepare" / key, examine, still_holds=still_holds)
+    about = json.loads((folder / _ABOUT).read_bytes())
+    tables = {role: pd.read_parquet(folder / f"{role}.parquet") for role in about["names"]}
+    if settings.split:
+        tables["masks"]["split"] = split_by_patient(tables["masks"]["patient"], **dict(settings.split))
+    dropped, scales = pd.read_parquet(folder / "dropped.parquet"), [Scale(**kept) for kept in about["scales"]]
+    return Data(tables, about["names"], dropped, scales, about["sources"], loaded.notes)
 
 
-def _load(cfg: DictConfig) -> tuple[Any, Any, Any]:
-    if "generate" in cfg.data:
-        # From then on it is data, which may be edited.
-        build_once(Path(cfg.data.folder).absolute(), build(cfg.data.generate), verified=False)
-    training, validation = build(cfg.data.training), build(cfg.data.validation)
-    if cfg.data.get("skip_unusable"):  # whatever loads the cohorts, since it holds for the masks too
-        training, validation = (replace(cohort, skip_unusable=True) for cohort in (training, validation))
-    return training, validation, build(cfg.masks.source)
+def _load(settings: Settings) -> _Loaded:
+    data = settings.data
+    if data.generate:  # from then on it is data, which may be edited
+        build_once(Path(data.folder).absolute(), data.generate.build(), verified=False)
+
+    def load(loader: Target) -> Cohort:
+        takes_scales = "scales" in signature(Target({**loader.root, "_partial_": True}).build()).parameters
+        cohort = loader.build(scales=settings.own_scales) if takes_scales else loader.build()
+        # Whatever loads the cohorts, since `skip_unusable` holds for the masks too.
+        skips = cohort.skip_unusable or data.skip_unusable
+        return replace(cohort, scales=(*cohort.scales, *settings.own_scales), skip_unusable=skips)
+
+    training = load(data.training)
+    if data.is_one_table:
+        films, task = training.films, settings.task
+        truth = films.reindex(columns=[task.target])[task.target] if task.scale else settings.labels.build()(films)
+        training, validation = split_cohort(
+            training, share=data.validation_share, seed=settings.cv.seed, strata=truth
+        )
+    else:
+        validation = load(data.validation)
+    return _Loaded(
+        training,
+        validation,
+        settings.masks.source.build() if settings.masks else None,
+        also_train=[load(loader) for loader in data.also_train.values()],
+        also_report={name: load(loader) for name, loader in data.also_report.items()},
+    )
 
 
 def _state(source: Any) -> list[Any]:
     """Changes when a table or a file does, and costs no decoding. No tool can set a file's `ctime` back."""
-    files = [
-        *source.films["file"],
-        *(path for each in source.films.get("masks", []) for path in mask_paths(each)),
-    ]
-    notes = [str(problem) for problem in (*source.problems, *source.passed_over)]
-    return [
-        source.name,
-        source.films.to_csv(),
-        notes,
-        getattr(source, "skip_unusable", None),
-        list(map(_stamp, files)),
-    ]
+    films = source.films
+    files = [*films["file"], *(path for masks in films.get("masks", []) for path in mask_paths(masks))]
+    problems = [str(problem) for problem in (*source.problems, *source.passed_over)]
+    return [source.name, films.to_csv(), problems, getattr(source, "skip_unusable", None), [*map(_stamp, files)]]
 
 
 def _stamp(file: str) -> tuple[int, int, int] | None:

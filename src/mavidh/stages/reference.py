@@ -1,69 +1,66 @@
 """What unseen films like the training cohort's look like to the model, for `mavidh drift`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from omegaconf import DictConfig
 
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.cross_validation import OutOfFold
-from mavidh.inference.bundle import sha256
-from mavidh.inference.drift import (
-    MASK_QUALITY,
-    SCORE,
-    Distribution,
-    FeatureSpace,
-    Reference,
-    independent_films,
-)
-from mavidh.inference.lungs import finder_files
+from mavidh.inference.drift import MASK_QUALITY, SCORE, Distribution, FeatureSpace, Reference, independent_films
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest
-from mavidh.stages.extract import Extracted
+from mavidh.stages.extract import Extracted, Networks
+from mavidh.stages.parts import ReadyPart, learnt_by
 from mavidh.stages.prepare import Data
+from mavidh.stages.settings import Settings
 
 _MASK_FILMS = 200  # each costs a pass of the segmenter
 
 
-def training_reference(
-    cfg: DictConfig,
-    data: Data,
-    extracted: Extracted,
-    findings: list[str],
+def reference_of(
+    films: pd.DataFrame,
     features: np.ndarray,
-    out_of_fold: OutOfFold,
+    measures: Mapping[str, np.ndarray],
+    masked: pd.DataFrame,
+    refused: pd.DataFrame,
+) -> Reference:
+    """`features` and `measures` have a row for each of the scored `films`. `masked` has a `mask_quality`."""
+    space, patients = FeatureSpace.of(features), films["patient"].tolist()
+    distributions = {
+        name: Distribution.of(values, patients) for name, values in {**measures, **space.measures(features)}.items()
+    }
+    if len(masked):
+        distributions[MASK_QUALITY] = Distribution.of(masked["mask_quality"].to_numpy(), masked["patient"])
+    everyone = [*patients, *refused["patient"]]
+    return Reference(len(everyone), independent_films(everyone), len(refused) / len(everyone), space, distributions)
+
+
+def training_reference(
+    settings: Settings, data: Data, networks: Networks, extracted: Extracted, out_of_fold: OutOfFold
 ) -> Reference:
     """A model is surer of the films that it was fitted on, so whatever is learnt is taken out of fold."""
-    space = FeatureSpace.of(features)
+    features, predictions = extracted.features[0], out_of_fold.predictions
     # One repeat: the mean of several would spread less than one model's scores do.
-    measures = {SCORE: out_of_fold.scores[0]}
-    for column, name in enumerate(findings):  # those that are not learnt are the features themselves
-        measures[name] = out_of_fold.ratings[name][0] if name in out_of_fold.ratings else features[:, column]
-    measures |= space.measures(features)
-    patients = out_of_fold.films["patient"].tolist()
-    distributions = {name: Distribution.of(values, patients) for name, values in measures.items()}
-    if len(masked := _mask_qualities(cfg, data, extracted, out_of_fold.films)):
-        distributions[MASK_QUALITY] = Distribution.of(masked["quality"].to_numpy(), masked["patient"])
-    everyone = extracted.films["patient"]
-    refused = 1 - len(features) / len(everyone)
-    return Reference(len(everyone), independent_films(everyone), refused, space, distributions)
+    measures = {SCORE: predictions["score"][0]}
+    for column, name in enumerate(out_of_fold.targets.findings):
+        measures[name] = predictions[name][0] if out_of_fold.targets.scales else features[:, column]
+    unseen = extracted.films[~extracted.films["patient"].isin(segmenters_patients(data, networks.segmenter))]
+    masked = _mask_qualities(settings.cache, extracted, unseen.sort_values("digest").head(_MASK_FILMS))
+    return reference_of(extracted.films, features, measures, masked, extracted.refused)
 
 
-def segmenters_patients(data: Data) -> set[str]:
-    """Those of the training cohort who have a film, kept or left out, that the segmenter was trained on."""
-    learnt, dropped = data.masks.query("split == 'train'"), data.dropped.query("set == 'training'")
-    kept = data.training["patient"][data.training["digest"].isin(learnt["film_digest"])]
-    return {*kept, *dropped["patient"][dropped["file"].isin(learnt["file"])]}
+def segmenters_patients(data: Data, segmenter: ReadyPart) -> set[str]:
+    """Those who have a film, in the training cohort or the mask set, that the segmenter learnt from."""
+    films = pd.concat([data.training, data.tables.get("masks")], ignore_index=True)
+    return set(films["patient"][learnt_by(films, {"segmenter": segmenter.learnt}) != ""])
 
 
-def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd.DataFrame) -> pd.DataFrame:
-    """Of patients none of whose films the segmenter was trained on."""
-    films = films[~films["patient"].isin(segmenters_patients(data))].sort_values("digest").head(_MASK_FILMS)
-
+def _mask_qualities(cache: Path, extracted: Extracted, films: pd.DataFrame) -> pd.DataFrame:
     def quality(film: Any) -> float:
         try:
             return extracted.store.finder.find(film_bytes(film)).quality
@@ -73,7 +70,6 @@ def _mask_qualities(cfg: DictConfig, data: Data, extracted: Extracted, films: pd
     def measure(folder: Path) -> None:
         np.save(folder / "qualities.npy", list(map_ahead(quality, films.itertuples())))
 
-    graphs = [sha256(path) for path in finder_files(extracted.finder)]
-    key = digest(graphs, cfg.preprocess, films["digest"].tolist(), code_digest(__name__))
-    folder = build_once(stage_folder(cfg, "features") / f"mask-quality-{key}", measure)
-    return films.assign(quality=np.load(folder / "qualities.npy")).dropna(subset="quality")
+    key = digest(extracted.store.folder.name, films["digest"].tolist(), code_digest(__name__))
+    folder = build_once(cache / "features" / f"mask-quality-{key}", measure)
+    return films.assign(mask_quality=np.load(folder / "qualities.npy")).dropna(subset="mask_quality")

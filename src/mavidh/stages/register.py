@@ -1,21 +1,27 @@
 """Make a run's bundle a version in the registry."""
 
+import shlex
 from pathlib import Path
 
-from omegaconf import OmegaConf
-
 from mavidh.registry.versions import register_pipeline
-from mavidh.stages.settings import build
+from mavidh.stages.target import Target
 from mavidh.tracking.runs import Run
 
+SEGMENTER_RUN = "mavidh.segmenter_run"  # on a run whose segmenter was not taken from a version
 
-def register(run: Run) -> tuple[str, str]:
-    """The model's name, which is the `name` that the run was fitted under, and its new version."""
-    name = run.config()["name"]
-    return name, register_pipeline(run, name, segmenter_run=Run.get(run.tags["mavidh.segmenter_run"]))
+
+def register(run: Run) -> str:
+    """Gives the new version, of the model with the `name` that the run was made under."""
+    name, segmenter = run.config()["name"], run.tags.get(SEGMENTER_RUN)
+    version = register_pipeline(run, name, segmenter_run=Run.get(segmenter) if segmenter else None)
+    print(f"Registered {name} version {version} as models:/{name}@candidate")
+    print(f"To make it the champion: {shlex.join(['mavidh', 'promote', version, '--model', name])}")
+    return version
 
 
 def validation_files(run: Run) -> dict[str, Path]:
     """By name, those of the run's validation films that are on this machine."""
-    films = build(OmegaConf.create(run.config()).data.validation).films
+    data = run.config()["data"]
+    is_held_out = data["validation"].get("csv", "") is None
+    films = Target(data["training" if is_held_out else "validation"]).build().films
     return {film.name: Path(film.file) for film in films.itertuples() if Path(film.file).is_file()}

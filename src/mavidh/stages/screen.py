@@ -4,41 +4,39 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
-from omegaconf import DictConfig
 
 from mavidh.data.film_content import film_bytes
 from mavidh.imaging.preprocess import resize
 from mavidh.imaging.reader import read_film
 from mavidh.inference.bundle import sha256
-from mavidh.inference.lungs import finder_files
-from mavidh.inference.screen import NETWORK, Limits
+from mavidh.inference.screen import LIMITS, NETWORK
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest
+from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
 from mavidh.stages.prepare import Data
-from mavidh.stages.settings import build, plain
+from mavidh.stages.settings import Settings
 
 
-def finder_folder(cfg: DictConfig, data: Data, segmenter: Path) -> Path:
-    """A folder whose `*.onnx` and `*.npz` files go into the bundle."""
-    limits = build(DictConfig({"_target_": f"{Limits.__module__}.Limits", **plain(cfg.screen.limits)}))
-    files = [*finder_files(segmenter), train_screen(cfg, data)]
+def finder_folder(cache: Path, files: list[Path]) -> Path:
+    """The segmenter's and the screen's `files` in one folder."""
 
     def assemble(folder: Path) -> None:
         for file in files:
-            shutil.copy(file, folder)
-        limits.save(folder)
+            shutil.copyfile(file, folder / file.name)
 
-    key = digest([sha256(file) for file in files], cfg.screen.limits)
-    return build_once(stage_folder(cfg, "features") / f"finder-{key}", assemble)
+    return build_once(cache / "features" / f"finder-{digest(sorted(map(sha256, files)))}", assemble)
 
 
-def train_screen(cfg: DictConfig, data: Data) -> Path:
+def train_screen(settings: Settings, data: Data) -> ReadyPart:
     """Mask sets hold few very sick lungs, so it learns from the training cohort too, but from no label."""
-    settings = plain(cfg.screen.network)
-    films = pd.concat([data.training, data.masks]).drop_duplicates("file")
-    films = films.sort_values("digest").head(settings.pop("max_films"))  # the digests shuffle them
-    films = films.assign(digest=films["film_digest"].fillna(films["digest"]))[["file", "digest"]]
+    assert settings.screen
+    network, limits, cache = settings.screen.network, settings.screen.limits, settings.cache / "features"
+    eligible = pd.concat([data.training, data.tables.get("masks")]).drop_duplicates("file")
+    eligible = eligible.sort_values("digest")  # the digests shuffle them
+    if "film_digest" in eligible:
+        eligible["digest"] = eligible["film_digest"].fillna(eligible["digest"])
+    films = eligible[["file", "digest", "signature"]].head(network.max_films)
 
     def train(folder: Path) -> None:
         from mavidh.training.export.network import export_network
@@ -49,8 +47,14 @@ def train_screen(cfg: DictConfig, data: Data) -> Path:
             lambda film: resize(read_film(film_bytes(film), size=2 * DRAWN_AT).pixels, DRAWN_AT),
             films.itertuples(),
         )
-        network = fit_screen(list(pictures), seed=cfg.seed, accelerator="cpu", **settings)
-        export_network(network, folder / NETWORK, inputs=["film"], size=settings["size"])
+        # Its batches are drawn on the CPU, which takes longer than so small a network's steps.
+        fitted = fit_screen(
+            list(pictures), seed=settings.seed, accelerator="cpu", **network.model_dump(exclude={"max_films"})
+        )
+        export_network(fitted, folder / NETWORK, inputs=["film"], size=network.size)
+        record_learnt(folder, films)
 
-    key = digest(films["digest"].tolist(), settings, cfg.seed, code_digest(__name__))
-    return build_once(stage_folder(cfg, "features") / f"screen-{key}", train) / NETWORK
+    recipe = f"screen-{digest(data.sources, network, settings.seed, code_digest(__name__))}"
+    folder = build_once(part_folder(cache, recipe, "".join(films["digest"]), eligible["digest"]), train)
+    limits_folder = build_once(cache / f"limits-{digest(limits, code_digest(__name__))}", limits.save)
+    return ReadyPart([folder / NETWORK, limits_folder / LIMITS], list(read_learnt(folder).values()))

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 from hydra.core.utils import env_override
-from omegaconf import DictConfig
 
 from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
@@ -19,11 +18,14 @@ from mavidh.evaluation.metrics.objectives import SEGMENTER_OBJECTIVE, standard_e
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.serving.connection import patience
-from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.prepare import Data
-from mavidh.stages.settings import build, loggable, plain
+from mavidh.stages.parts import LEARNT, ReadyPart, part_folder, read_learnt, record_learnt
+from mavidh.stages.settings import Settings
+from mavidh.inference.manifest import Part
+from mavidh.data.hashes import table_hash
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 
 _METRICS = "metrics.json"
@@ -37,72 +39,75 @@ class Pruned(BaseException):
     """Not an error: the run is marked KILLED."""
 
 
-@dataclass(frozen=True)
-class TrainedSegmenter:
-    folder: Path
-    run: Run
-
-    @property
-    def graph(self) -> Path:
-        return self.folder / SEGMENTER
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        return json.loads((self.folder / _METRICS).read_bytes())
-
-    @property
-    def validation_metrics(self) -> dict[str, float]:
-        """What a trial shows. With the test split's figures in its table, people would choose by them."""
-        return {name: value for name, value in self.metrics.items() if name.startswith(SEGMENTER_OBJECTIVE)}
+def trained_segmenter(folder: Path, run: Run) -> ReadyPart:
+    metrics = json.loads((folder / _METRICS).read_bytes())
+    return ReadyPart([folder / SEGMENTER], list(read_learnt(folder).values()), Part(metrics=metrics), run)
 
 
-def segmenter_key(cfg: DictConfig, data: Data) -> str:
-    code = code_digest(__name__), *target_digests(cfg.segmenter)
-    return digest(data.hashes()["masks"], cfg.segmenter, cfg.trainer, cfg.seed, *code)
+def validation_metrics(segmenter: ReadyPart) -> dict[str, float]:
+    """What a trial shows. With the test split's figures in its table, people would choose by them."""
+    metrics = segmenter.record.metrics
+    return {name: value for name, value in metrics.items() if name.startswith(SEGMENTER_OBJECTIVE)}
 
 
-def segmenter_experiment(cfg: DictConfig) -> str:
-    return f"{cfg.name}-segmenter"
+def segmenter_folder(settings: Settings, data: Data, *, exact: bool = False, fold: int = 0) -> Path:
+    """Its name is the segmenter's key. Trials ask for the `exact` films, so that they can be compared."""
+    assert settings.segmenter
+    code = code_digest(__name__), *target_digests(settings.segmenter.module)
+    training = settings.segmenter, settings.trainer, settings.seed, settings.split, fold
+    eligible = [] if exact else data.masks["digest"]
+    recipe = digest(data.sources["masks"], training, code)
+    return part_folder(settings.cache / "segmenter", recipe, table_hash(data.masks), eligible)
 
 
-def train_segmenter(cfg: DictConfig, data: Data) -> TrainedSegmenter:
-    key, experiment = segmenter_key(cfg, data), segmenter_experiment(cfg)
+def segmenter_experiment(settings: Settings) -> str:
+    return f"{settings.name}-segmenter"
+
+
+def train_segmenter(settings: Settings, data: Data) -> ReadyPart:
+    folder, experiment = segmenter_folder(settings, data), segmenter_experiment(settings)
+    key = folder.name
 
     def new_run() -> Run:
         tags = {**data.tags(), **code_tags(), KEY: key}
-        return Run.create(experiment, f"{data.names['masks']}-{key[:6]}", config=loggable(cfg), tags=tags)
+        return Run.create(experiment, f"{data.names['masks']}-{digest(key)[:6]}", config=settings.config, tags=tags)
 
     def train(folder: Path) -> None:
         interrupted = Run.latest(experiment, key, finished=False) if any(folder.iterdir()) else None
         with (interrupted or new_run()).active() as run:
-            _train(cfg, data, folder, run, pruner=None)
+            _train(settings, data, folder, run, pruner=None)
             _log(folder, data, run)
 
-    folder = build_once(stage_folder(cfg, "segmenter") / key, train, resumable=True)
+    build_once(folder, train, resumable=True)
     with FileLock(f"{folder}.lock"):
         if (run := Run.latest(experiment, key)) is None:  # it was trained as a trial, or for another store
             with new_run().active() as run:
                 _log(folder, data, run)
-    return TrainedSegmenter(folder, run)
+    return trained_segmenter(folder, run)
 
 
-def try_segmenter(cfg: DictConfig, data: Data, run: Run, pruner: Pruner | None = None) -> None:
+def try_segmenter(settings: Settings, data: Data, run: Run, pruner: Pruner | None = None) -> None:
     """Train within a run that the caller starts and ends, and log what segmenters are chosen by."""
     log_left_out(data.dropped, run)
-    if cfg.segmenter_folds:
-        _try_folds(cfg, data, run, pruner)
+    if settings.segmenter_folds:
+        _try_folds(settings, data, run, pruner)
     else:
-        _try_split(cfg, data, run, pruner)
+        _try_split(settings, data, run, pruner)
 
 
-def cross_validate_segmenter(cfg: DictConfig, data: Data) -> Run:
+def trial_key(settings: Settings, data: Data) -> str:
+    """Of all that `try_segmenter` depends on."""
+    return digest(segmenter_folder(settings, data, exact=True).name, settings.segmenter_folds)
+
+
+def cross_validate_segmenter(settings: Settings, data: Data) -> Run:
     """A run with a child for each of `segmenter_folds`, and their mean validation Dice."""
-    tags = {**data.tags(), **code_tags(), KEY: digest(segmenter_key(cfg, data), cfg.segmenter_folds)}
-    name = f"{data.names['masks']}, {cfg.segmenter_folds} folds"
-    run = Run.resume_or_create(segmenter_experiment(cfg), name, config=loggable(cfg), tags=tags)
+    tags = {**data.tags(), **code_tags(), KEY: trial_key(settings, data)}
+    name = f"{data.names['masks']}, {settings.segmenter_folds} folds"
+    run = Run.resume_or_create(segmenter_experiment(settings), name, config=settings.config, tags=tags)
     if run.status != "FINISHED":
         with run.active():
-            try_segmenter(cfg, data, run)
+            try_segmenter(settings, data, run)
     return run
 
 
@@ -116,29 +121,31 @@ def fold_tables(masks: pd.DataFrame, *, folds: int, seed: int) -> list[pd.DataFr
     ]
 
 
-def _try_folds(cfg: DictConfig, data: Data, run: Run, pruner: Pruner | None) -> None:
+def _try_folds(settings: Settings, data: Data, run: Run, pruner: Pruner | None) -> None:
+    assert settings.segmenter_folds and settings.split
     dice = []
-    for fold, masks in enumerate(fold_tables(data.masks, folds=cfg.segmenter_folds, seed=cfg.split.seed), 1):
+    for fold, masks in enumerate(fold_tables(data.masks, folds=settings.segmenter_folds, seed=settings.split.seed), 1):
         tags = {PARENT: run.id, KEY: f"{run.id}-{fold}"}
         child = Run.resume_or_create(
-            segmenter_experiment(cfg), f"fold {fold}", config=loggable(cfg), tags=tags
+            segmenter_experiment(settings), f"fold {fold}", config=settings.config, tags=tags
         )
         if child.status != "FINISHED":
             with child.active():
-                _try_split(cfg, replace(data, masks=masks), child, pruner if fold == 1 else None)
+                folded = replace(data, tables=data.tables | {"masks": masks})
+                _try_split(settings, folded, child, pruner if fold == 1 else None, fold)
         dice.append(child.metrics[SEGMENTER_OBJECTIVE])
     folds = pd.Series(dice)
     run.log_metrics({SEGMENTER_OBJECTIVE: folds.mean(), standard_error_of(SEGMENTER_OBJECTIVE): folds.sem()})
 
 
-def _try_split(cfg: DictConfig, data: Data, run: Run, pruner: Pruner | None) -> None:
-    train = partial(_train, cfg, data, run=run, pruner=pruner)
-    folder = build_once(stage_folder(cfg, "segmenter") / segmenter_key(cfg, data), train, resumable=True)
-    run.log_metrics(TrainedSegmenter(folder, run).validation_metrics)
+def _try_split(settings: Settings, data: Data, run: Run, pruner: Pruner | None, fold: int = 0) -> None:
+    train = partial(_train, settings, data, run=run, pruner=pruner)
+    folder = build_once(segmenter_folder(settings, data, exact=True, fold=fold), train, resumable=True)
+    run.log_metrics(validation_metrics(trained_segmenter(folder, run)))
     run.log_file(folder / "report" / "learning_curves.png")
 
 
-def _train(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner | None) -> None:
+def _train(settings: Settings, data: Data, folder: Path, run: Run, pruner: Pruner | None) -> None:
     """Goes on from whatever an interrupted call left in `folder`."""
     # Torch takes seconds to import, which a cached segmenter is spared.
     from mavidh.evaluation.analyses.segmentation import CURVES, report_segmenter, validate_segmenter
@@ -147,36 +154,39 @@ def _train(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner |
         raise MavidhError("The segmenter needs split.validation and split.test above 0.")
     if not (folder / "report").exists():
         with env_override(patience()):  # for the processes of `trainer=ddp`
-            _fit(cfg, data, folder, run, pruner)
+            _fit(settings, data, folder, run, pruner)
         if reason := run.tags.get(FAILURE):
             shutil.rmtree(folder)
             raise Pruned(reason)
         (folder / "report").mkdir()
     shutil.rmtree(folder / _CHECKPOINTS, ignore_errors=True)
+    # The validation split counts as learnt, since it chose the epoch.
+    record_learnt(folder, data.masks[data.masks["split"] != "test"])
     graph, curves = Graph(folder / SEGMENTER), {name: run.history(name) for name in CURVES}
     metrics = report_segmenter(graph, data.masks, curves, folder / "report")
     (folder / _METRICS).write_text(json.dumps(metrics | validate_segmenter(graph, data.masks), indent=2))
 
 
-def _fit(cfg: DictConfig, data: Data, folder: Path, run: Run, pruner: Pruner | None) -> None:
+def _fit(settings: Settings, data: Data, folder: Path, run: Run, pruner: Pruner | None) -> None:
     from pytorch_lightning import seed_everything
 
     from mavidh.training.segmenter.fit import fit_segmenter
 
-    seed_everything(cfg.seed)
+    assert settings.segmenter
+    seed_everything(settings.seed)
     fit_segmenter(
-        build(cfg.segmenter.module),
+        settings.segmenter.module.build(),
         data.masks,
         folder / SEGMENTER,
-        size=cfg.segmenter.size,
-        batch_size=cfg.segmenter.batch_size,
-        epochs=cfg.segmenter.epochs,
-        patience=cfg.segmenter.patience,
-        seed=cfg.seed,
+        size=settings.segmenter.size,
+        batch_size=settings.segmenter.batch_size,
+        epochs=settings.segmenter.epochs,
+        patience=settings.segmenter.patience,
+        seed=settings.seed,
         checkpoints=folder / _CHECKPOINTS,
         watcher=partial(_watch, run, max(run.history(_EPOCH_DICE), default=0), pruner),
-        trainer_options=plain(cfg.trainer),
-        loader_workers=cfg.loader_workers,
+        trainer_options=dict(settings.trainer),
+        loader_workers=settings.loader_workers,
     )
 
 
@@ -191,5 +201,6 @@ def _watch(run: Run, logged: int, pruner: Pruner | None, epoch: int, metrics: di
 
 def _log(folder: Path, data: Data, run: Run) -> None:
     log_left_out(data.dropped, run)
-    run.log_metrics(TrainedSegmenter(folder, run).metrics)
+    run.log_metrics(trained_segmenter(folder, run).record.metrics)
+    run.log_file(folder / LEARNT)
     run.log_folder(folder / "report")

@@ -1,45 +1,34 @@
-"""Score films with a bundle. What the networks made of them is cached, and serves every scorer."""
+"""Score films with a bundle. What the networks made of them is cached, and serves every severity model."""
 
-import shutil
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from omegaconf import DictConfig
 
-from mavidh.data.cohort import RATINGS, ZONES
+from mavidh.data.columns import prediction_column
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.analyses.cases import lung_picture
 from mavidh.inference.answer import Answer
-from mavidh.inference.bundle import FINDINGS, sha256
 from mavidh.inference.features import EXTRACTOR
-from mavidh.inference.head import SCORER
-from mavidh.inference.lungs import finder_files
+from mavidh.inference.lungs import SEGMENTER
+from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
+from mavidh.inference.screen import LIMITS, NETWORK
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
-from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest
 
 
-def networks_digest(bundle: Path) -> str:
-    """Of the files that turn a film into features."""
-    return digest([sha256(file) for file in (*_finder_files(bundle), bundle / EXTRACTOR)])
+def networks_digest(manifest: Manifest) -> str:
+    """Of all that turns a film into features."""
+    return digest([manifest.files[name] for name in (NETWORK, LIMITS, SEGMENTER, EXTRACTOR)], manifest.preprocessing)
 
 
-def copy_finder(bundle: Path, folder: Path) -> Path:
-    """Apart from the rest of the bundle, so that features are cached where training cached them."""
-    folder.mkdir()
-    for file in _finder_files(bundle):
-        shutil.copy(file, folder)
-    return folder
-
-
-def served_scores(cfg: DictConfig, bundle: Path, pipeline: Pipeline, films: pd.DataFrame) -> pd.DataFrame:
-    """For each film: `score`, `status`, `reason`, `note`, `mask_quality`, `predicted_*` and a `picture`."""
+def read_films(pipeline: Pipeline, films: pd.DataFrame, cache: Path) -> pd.DataFrame:
+    """For each film: its `refusal`, or its `note`, `quality`, `features` and a small `picture` of its lungs."""
 
     def read(film: Any) -> dict[str, Any]:
         try:
@@ -54,27 +43,27 @@ def served_scores(cfg: DictConfig, bundle: Path, pipeline: Pipeline, films: pd.D
         columns = ["refusal", "note", "quality", "features", "picture"]
         pd.DataFrame(rows, columns=columns).to_parquet(folder / "films.parquet")
 
-    settings = asdict(pipeline.manifest.preprocessing)
-    key = digest(networks_digest(bundle), settings, list(films["digest"]), code_digest(__name__))
-    cached = pd.read_parquet(build_once(stage_folder(cfg, "evaluate") / key, read_all) / "films.parquet")
+    key = digest(networks_digest(pipeline.manifest), list(films["digest"]), code_digest(__name__))
+    return pd.read_parquet(build_once(cache / "evaluate" / key, read_all) / "films.parquet").set_axis(films.index)
+
+
+def answers_to(pipeline: Pipeline, readings: pd.DataFrame) -> list[Answer]:
+    """`readings` are what `read_films` gave."""
     # A cached row stands in for its lungs, of which `answer` reads only the note and the quality.
-    answers = [
+    return [
         pipeline.answer(row, np.asarray(row.features))
         if pd.isna(row.refusal)
         else Answer("refused", reason=row.refusal)
-        for row in cached.itertuples()
+        for row in readings.itertuples()
     ]
-    return _table(answers).assign(picture=cached["picture"]).set_axis(films.index)
 
 
-def _table(answers: list[Answer]) -> pd.DataFrame:
-    fields = ("score", "status", "reason", "note", "mask_quality")
-    table = pd.DataFrame({name: [getattr(each, name) for each in answers] for name in fields})
-    findings = pd.DataFrame([each.findings for each in answers]).filter(RATINGS)
-    if set(ZONES) <= set(findings):
-        findings["brixia"] = findings[list(ZONES)].sum(axis=1, skipna=False)
-    return table.astype({"score": float, "mask_quality": float}).join(findings.add_prefix("predicted_"))
-
-
-def _finder_files(bundle: Path) -> list[Path]:
-    return [file for file in finder_files(bundle) if file.name not in (EXTRACTOR, FINDINGS, SCORER)]
+def served_scores(pipeline: Pipeline, readings: pd.DataFrame) -> pd.DataFrame:
+    """The columns that a scored table has beyond its cohort's."""
+    answers = answers_to(pipeline, readings)
+    fields = ("score", "status", "reason", "note", "mask_quality", "decision")
+    table = pd.DataFrame({name: [getattr(answer, name) for answer in answers] for name in fields})
+    columns = [output.name for output in pipeline.manifest.outputs if output.kind == "rating"]
+    ratings = pd.DataFrame([answer.ratings for answer in answers], columns=columns, dtype=float)
+    table = table.astype({"score": float, "mask_quality": float}).join(ratings.rename(columns=prediction_column))
+    return table.set_axis(readings.index).assign(picture=readings["picture"])

@@ -1,89 +1,240 @@
-"""Objects and plain values from the Hydra config."""
+"""A run's settings, typed. The files in `conf/` explain each, and `hydra_config.py` reads them."""
 
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from hydra.conf import HydraConf
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
-from omegaconf import DictConfig, OmegaConf, open_dict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
 
-from mavidh.blame import note_target
 from mavidh.errors import MavidhError
 from mavidh.imaging.preprocess import Preprocessing
+from mavidh.inference.screen import Limits
+from mavidh.project import project_root
+from mavidh.stages.cohort_names import check_cohort_name
+from mavidh.stages.target import Target
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
 
-_SECTIONS = (
-    *("data", "data.training", "data.validation", "masks", "masks.source", "split", "cv", "trainer"),
-    *("segmenter", "segmenter.module", "screen", "screen.network", "screen.limits", "preprocess"),
-    *("extractor", "findings", "labels", "scorer", "evaluation", "sweep"),
-)
-_OPTIONAL_SECTIONS = ("data.generate", "student", "student.network", "student.distillation", "analysis")
-# What the stages read, or hand to mavidh's own classes. Other classes judge their own arguments.
-_NEVER_NULL = re.compile(
-    r"name|seed|cache_dir|loader_workers|data\.folder|(split|cv|screen)\..*|.*\._target_"
-    r"|trainer\.(accelerator|devices)|segmenter\.(size|batch_size|epochs|patience)"
-    r"|segmenter\.module\.(network|augment|learning_rate|weight_decay|first_size)"
-    r"|segmenter\.module\.augment\.(?!mirror|abdomen)\w+|extractor\.size"
-    r"|student\.(m.._films|distillation\..*)|evaluation\.(resamples|controls|comparators|cases|timelines)"
-    r"|sweep\.(space|seed|standard_errors)"
-)
-
-
-def check_settings(cfg: DictConfig) -> None:
-    """Refuse a section or a value that the stages need and that was emptied or removed."""
-    settings = dict(_walk(OmegaConf.to_container(cfg)))
-    for key in (*_SECTIONS, *filter(settings.__contains__, _OPTIONAL_SECTIONS)):
-        if key not in settings:
-            raise MavidhError(f"{key} cannot be left out: every run needs it.")
-        if not isinstance(settings[key], dict) and not isinstance(OmegaConf.select(cfg, key), DictConfig):
-            value = "null" if settings[key] is None else settings[key]
-            raise MavidhError(f"{key} cannot be {value}: it holds settings, which `--cfg job` shows.")
-    for key, value in settings.items():
-        if value is None and _NEVER_NULL.fullmatch(key):
-            raise MavidhError(f"{key} cannot be null: give it a value.")
+CONTROLS = ("blacked_out", "silhouette")
+#: The sections that make each part. A run that takes the part from a version has none of them.
+SECTIONS_OF = {
+    "segmenter": ("segmenter", "masks", "split", "segmenter_folds"),
+    "screen": ("screen",),
+    "features": ("extractor", "preprocess", "student"),
+    "severity": ("findings", "scorer"),
+}
+_OPTIONAL = ("segmenter_folds", "student")
 
 
-def _walk(settings: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in settings.items():
-        yield f"{prefix}{name}", value
-        if isinstance(value, dict):
-            yield from _walk(value, f"{prefix}{name}.")
+def _known_controls(views: list[str]) -> list[str]:
+    if not set(views) <= set(CONTROLS):
+        raise ValueError(f"must be a list, of any of: [{','.join(CONTROLS)}]")
+    return list(dict.fromkeys(views))
 
 
-def build(node: DictConfig, **arguments: Any) -> Any:
-    """Call the node's `_target_`. What it raises is the user's to mend, so Hydra's wrapping comes off."""
-    for key, value in _walk(plain(node)):  # `plain` names a missing value before anything is imported
-        if key.endswith("_target_"):
-            note_target(str(value))
-    try:
-        return instantiate(node, _convert_="all", **arguments)
-    except InstantiationException as error:
-        cause = error.__cause__ or error
-        raise MavidhError(cause if isinstance(cause, MavidhError) else f"{node._target_}: {cause}") from error
+# Pydantic's own check of a dataclass would not take a scale's shorthands.
+ScaleSetting = Annotated[Scale, BeforeValidator(Scale.read)]
 
 
-def plain(node: DictConfig) -> Any:
-    return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
-def loggable(cfg: DictConfig) -> Any:
-    """The resolved config. Values that this recipe does not use may be missing."""
-    return without(OmegaConf.to_container(cfg, resolve=True), "sweep")
+class TaskSettings(Section):
+    scale: ScaleSetting | None = None
 
 
-def without(settings: Any, *left_out: str) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if name not in left_out}
+class Take(Section):
+    """The model that each part is taken from, as `model_uri` gives it. None trains the part."""
+
+    segmenter: str | None = None
+    screen: str | None = None
+    features: str | None = None
+    severity: str | None = None
 
 
-def note_choices(cfg: DictConfig, hydra: HydraConf) -> None:
-    """Keep each group's option in the config, as `chosen`, so that runs show `scorer=tree`."""
-    choices = hydra.runtime.choices.items()
-    with open_dict(cfg):
-        cfg.chosen = {
-            group: option for group, option in choices if option and group.isidentifier() and group != "sweep"
-        }
+class DataSettings(Section):
+    model_config = ConfigDict(extra="allow")  # such as what the loaders' arguments interpolate
+
+    training: Target
+    validation: Target
+    validation_share: float = Field(default=0.25, gt=0, lt=1)
+    also_train: dict[str, Target] = {}
+    also_report: dict[Annotated[str, AfterValidator(check_cohort_name)], Target] = {}
+    skip_unusable: bool = False
+    generate: Target | None = None
+    folder: str = ""  # that `generate` fills
+
+    @property
+    def is_one_table(self) -> bool:
+        """Whether the validation cohort is held out of the training table."""
+        return self.validation.root.get("csv", "") is None
 
 
-def preprocessing(cfg: DictConfig) -> Preprocessing:
-    return build(DictConfig({"_target_": "mavidh.imaging.preprocess.Preprocessing", **plain(cfg.preprocess)}))
+class MaskSettings(Section):
+    model_config = ConfigDict(extra="allow")
+
+    source: Target
+
+
+class Split(Section):
+    seed: int
+    validation: float
+    test: float
+
+
+class CrossValidation(Section):
+    seed: int
+    folds: int
+    repeats: int
+
+
+class SegmenterSettings(Section):
+    size: PositiveInt
+    batch_size: PositiveInt
+    epochs: PositiveInt
+    patience: NonNegativeInt
+    module: Target
+
+
+class TrainerSettings(Section):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=False)  # any argument of the Trainer
+
+    accelerator: str
+    devices: int | str | list[int]
+    precision: str | int | None = None
+
+
+class ScreenNetwork(Section):
+    size: PositiveInt
+    channels: list[PositiveInt]
+    steps: PositiveInt
+    max_films: PositiveInt
+
+
+class ScreenSettings(Section):
+    network: ScreenNetwork
+    limits: Limits
+
+
+class StudentSettings(Section):
+    network: Target
+    distillation: Target
+    min_films: NonNegativeInt
+    max_films: PositiveInt
+
+
+class EvaluationSettings(Section):
+    resamples: int = Field(ge=100)
+    controls: Annotated[list[str], AfterValidator(_known_controls)]
+    comparators: dict[str, str]
+    densenet_weights: str | None
+    cases: NonNegativeInt
+    timelines: NonNegativeInt
+
+
+class PaperAnalysis(Section):
+    tree: Target
+    score: Target
+    model: str | None
+
+
+class Settings(Section):
+    """A section that is None is not needed: its part is taken, or the task has no use for it."""
+
+    name: str
+    run_name: str | None
+    registers: bool = Field(alias="register")  # the plain name is one of pydantic's own
+    seed: int
+    int8: bool
+    data_dir: str | None
+    cache_dir: str
+    loader_workers: NonNegativeInt
+    task_settings: TaskSettings = Field(default=TaskSettings(), alias="task")
+    scales: list[ScaleSetting] = []
+    take: Take = Take()
+    labels: Target
+    data: DataSettings
+    cv: CrossValidation
+    trainer: TrainerSettings
+    evaluation: EvaluationSettings
+    masks: MaskSettings | None = None
+    split: Split | None = None
+    segmenter: SegmenterSettings | None = None
+    segmenter_folds: int | None = None
+    screen: ScreenSettings | None = None
+    preprocess: Preprocessing | None = None
+    extractor: Target | None = None
+    student: StudentSettings | None = None
+    findings: Target | None = None
+    scorer: Target | None = None
+    analysis: PaperAnalysis | None = None
+    config: dict[str, Any] = Field(repr=False)  # all of it as it was given, for the run to log
+
+    @classmethod
+    def parse(cls, config: Mapping[str, Any]) -> Self:
+        """From a resolved config, such as a run has logged. Top-level keys of the user's own are kept."""
+        known = {declared.alias or name for name, declared in cls.model_fields.items()}
+        given = {name: value for name, value in config.items() if name in known}
+        try:
+            settings = cls.model_validate(given | {"config": config})
+        except ValidationError as error:
+            raise MavidhError(explain(error.errors()[0])) from error
+        for section in settings._needed_sections():
+            if getattr(settings, section) is None:
+                problem = "be null" if section in config else "be left out"
+                raise MavidhError(f"{section} cannot {problem}: this run needs it.")
+        return settings
+
+    @property
+    def task(self) -> Task:
+        return Task(self.task_settings.scale)
+
+    @property
+    def own_scales(self) -> list[Scale]:
+        """Those that the settings name, which a table's ratings must fit."""
+        return [*self.scales, *filter(None, [self.task.scale])]
+
+    @property
+    def cache(self) -> Path:
+        return project_root() / Path(self.cache_dir).expanduser()
+
+    def without(self, *sections: str) -> dict[str, Any]:
+        """The rest of `config`, as a key for what does not depend on `sections`."""
+        return {name: value for name, value in self.config.items() if name not in sections}
+
+    def _needed_sections(self) -> list[str]:
+        trained = [part for part, model in self.take if model is None]
+        unneeded = (*_OPTIONAL, "scorer") if self.task.scale else _OPTIONAL
+        return [section for part in trained for section in SECTIONS_OF[part] if section not in unneeded]
+
+
+def explain(error: ErrorDetails, section: str = "") -> str:
+    """One of pydantic's errors as a sentence about the setting's dotted key."""
+    kind, value = error["type"], error["input"]
+    steps = [section, *error["loc"], error.get("ctx", {}).get("key", "")]
+    key = ".".join(step for step in steps if isinstance(step, str) and step and "[" not in step)
+    if kind == "not_given":
+        key = "data_dir" if key.endswith(".data_dir") else key
+        one_table = " for two tables, or data.csv=... for one" if key == "data.training.csv" else ""
+        return f"A setting is missing: give {key}=...{one_table}, or try experiment=demo."
+    if kind == "missing":
+        return f"{key} cannot be left out: every run needs it."
+    if kind == "null" or value is None:
+        return f"{key} cannot be null: give it a value."
+    if kind in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{key} is not a setting: `--cfg job` shows them all."
+    if kind in ("model_type", "dict_type", "dataclass_type"):
+        return f"{key} cannot be {value}: it holds named settings, as in +{key}.NAME=VALUE."
+    rule = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return f"{key} {rule}, not {value}."

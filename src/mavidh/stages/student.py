@@ -6,20 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from omegaconf import DictConfig
 
-from mavidh.data.cohort import FINDINGS, ZONES
+from mavidh.tasks.scale import ZONES, Scale, is_rated
+from collections.abc import Sequence
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError, Refusal
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
 from mavidh.inference.lungs import LungFinder, finder_files
 from mavidh.inference.threads import map_ahead
-from mavidh.stages.cache import build_once, digest, stage_folder
+from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.prepare import Data
-from mavidh.stages.settings import build, preprocessing
-from mavidh.training.severity.findings import FeatureLayout
+from mavidh.stages.settings import Settings
+from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
+from mavidh.inference.manifest import FeatureLayout
 
 if TYPE_CHECKING:
     from mavidh.training.extractors.backbone import Backbone
@@ -27,34 +28,43 @@ if TYPE_CHECKING:
 _REFUSALS = "refusals.json"
 
 
-def check_student(cfg: DictConfig) -> None:
+def check_student(settings: Settings) -> None:
     """A mistake should not wait for the segmenter to train."""
-    _build_teacher(cfg), build(cfg.student.network, channels=1), build(cfg.student.distillation)
+    if student := settings.student:
+        _build_teacher(settings), student.network.build(channels=1), student.distillation.build()
 
 
-def train_student(cfg: DictConfig, data: Data, finder: Path, teacher: Path, layout: FeatureLayout) -> Path:
-    """Its graph, which gives features in the `layout` of the `teacher`'s."""
-    films = lesson_films(data.training, least=cfg.student.min_films, most=cfg.student.max_films)
+def train_student(
+    settings: Settings, data: Data, finder: Path, teacher: Path, layout: FeatureLayout
+) -> ReadyPart:
+    """It gives features in the `layout` of the `teacher`'s."""
+    student, preprocessing, trainer = settings.student, settings.preprocess, settings.trainer
+    assert student and preprocessing
+    eligible = distillation_films(data.training, data.scales, least=student.min_films)
+    films = eligible.head(student.max_films)
 
     def train(folder: Path) -> None:
         import torch
 
         from mavidh.training.export.network import write_extractor
 
-        torch.manual_seed(cfg.seed)
-        student = build(cfg.student.network, channels=layout.width // len(ZONES))
-        views, refusals = _views(LungFinder(finder, preprocessing(cfg)), films, student.size)
+        torch.manual_seed(settings.seed)
+        network = student.network.build(channels=layout.width // len(ZONES))
+        views, refusals = _views(LungFinder(finder, preprocessing), films, network.size)
         (folder / _REFUSALS).write_text(json.dumps(refusals, sort_keys=True))
-        device = {name: cfg.trainer[name] for name in ("accelerator", "precision")}
-        build(cfg.student.distillation).fit(
-            student, _build_teacher(cfg), torch.from_numpy(views), seed=cfg.seed, **device
+        device = {"accelerator": trainer.accelerator, "precision": trainer.precision}
+        student.distillation.build().fit(
+            network, _build_teacher(settings), torch.from_numpy(views), seed=settings.seed, **device
         )
-        write_extractor(student, folder / EXTRACTOR)
+        write_extractor(network, folder / EXTRACTOR)
+        record_learnt(folder, films)
 
     graphs = [sha256(path) for path in (*finder_files(finder), teacher)]
-    code = code_digest(__name__), *target_digests(cfg.student)
-    key = digest(films["digest"].tolist(), graphs, cfg.preprocess, cfg.student, cfg.trainer, cfg.seed, *code)
-    return build_once(stage_folder(cfg, "features") / f"student-{key}", train) / EXTRACTOR
+    code = code_digest(__name__), *target_digests(student.network, student.distillation)
+    recipe = digest(data.sources["training"], graphs, preprocessing, student, trainer, settings.seed, code)
+    cache = settings.cache / "features"
+    folder = build_once(part_folder(cache, f"student-{recipe}", "".join(films["digest"]), eligible["digest"]), train)
+    return ReadyPart([folder / EXTRACTOR], list(read_learnt(folder).values()))
 
 
 def student_refusals(graph: Path) -> dict[str, str]:
@@ -62,17 +72,18 @@ def student_refusals(graph: Path) -> dict[str, str]:
     return json.loads(graph.with_name(_REFUSALS).read_bytes())
 
 
-def lesson_films(films: pd.DataFrame, *, least: int, most: int) -> pd.DataFrame:
-    """A student copies its teacher best on films that it has seen, so rated patients' come last."""
-    rated = films["patient"].isin(films.dropna(subset=list(FINDINGS), how="all")["patient"])
+def distillation_films(films: pd.DataFrame, scales: Sequence[Scale], *, least: int) -> pd.DataFrame:
+    """A student copies its teacher best on films that it has seen, so rated patients' only make up `least`."""
+    rated = films["patient"].isin(films["patient"][is_rated(films, scales)])
     in_order = films.assign(rated=rated).sort_values(["rated", "digest"])  # the digests shuffle them
-    return in_order.head(min(max((~rated).sum(), least), most))
+    return in_order.head(max((~rated).sum(), least))
 
 
-def _build_teacher(cfg: DictConfig) -> "Backbone":
+def _build_teacher(settings: Settings) -> "Backbone":
     from mavidh.training.extractors.backbone import Backbone
 
-    if not isinstance(teacher := build(cfg.extractor), Backbone):
+    assert settings.extractor
+    if not isinstance(teacher := settings.extractor.build(), Backbone):
         raise MavidhError("A student learns feature maps, so its extractor must be a timm model.")
     return teacher
 

@@ -125,6 +125,11 @@ def known_scales(own: Iterable[Scale] = ()) -> list[Scale]:
     return list((built_in_scales() | {scale.name: scale for scale in own}).values())
 
 
+def is_rated(films: Any, scales: Iterable[Scale]) -> Any:
+    """For each row of a table, whether it has a total or a region on any of the `scales`."""
+    return films.filter([column for scale in scales for column in scale.ranges]).notna().any(axis=1)
+
+
 def _zones(covered: str | list[str]) -> list[str]:
     names = [covered] if isinstance(covered, str) else covered
     sides = {side: [zone for zone in ZONES if zone.startswith(side)] for side in ("right", "left")}

@@ -1,51 +1,48 @@
-"""What the scorer reads: the extractor's features themselves, or findings learnt from ratings."""
+"""What a head makes of an extractor's features: the features themselves, or ratings that it has learnt."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from mavidh.inference.head import Findings
+from mavidh.inference.manifest import FeatureLayout
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
+from mavidh.training.severity.model import Targets
 from mavidh.training.severity.views import SERVED
 
 
-@dataclass(frozen=True)
-class FeatureLayout:
-    """What an extractor gives for one film."""
-
-    width: int  # the number of features
-    names: list[str]  # empty where single features mean nothing
-    by_zone: bool  # whether the features are six equal blocks, one for each zone
-
-
 class FindingsLearner(Protocol):
-    """What a file in `conf/findings/` builds."""
-
     @property
     def views(self) -> list[str]:
-        """The names of the views that `fit` learns from, with the served view first."""
+        """Those of a film that `fit` learns from. The served one comes first."""
 
-    def names(self, films: pd.DataFrame, layout: FeatureLayout) -> list[str]:
-        """The names of the findings that can be learnt from these films."""
+    def targets(
+        self, films: pd.DataFrame, layout: FeatureLayout, task: Task, scales: Sequence[Scale]
+    ) -> Targets:
+        """What it can learn from these films, which are rated on `scales`."""
 
     def fit(
-        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, names: list[str]
+        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, targets: Targets
     ) -> Findings:
-        """A map from features to the findings in `names`. `features` is (views, films, features)."""
+        """`features` is (views, films, features)."""
 
 
 class AsExtracted:
-    """Passes the features on unchanged, as in the paper, whose features are named pathologies already."""
+    """As in the paper, whose features are named pathologies already."""
 
     @property
     def views(self) -> list[str]:
         return [SERVED]
 
-    def names(self, films: pd.DataFrame, layout: FeatureLayout) -> list[str]:
-        return layout.names
+    def targets(
+        self, films: pd.DataFrame, layout: FeatureLayout, task: Task, scales: Sequence[Scale]
+    ) -> Targets:
+        return Targets(task, layout.names, scales=[])
 
     def fit(
-        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, names: list[str]
+        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, targets: Targets
     ) -> Findings:
         return Findings(np.empty(0), np.empty(0), np.empty(0))

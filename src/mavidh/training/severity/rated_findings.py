@@ -1,23 +1,28 @@
-"""Named findings, learnt from radiologists' ratings by ridge regression."""
+"""Findings that are radiologists' ratings, on any scales, learnt by ridge regression."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression
 
-from mavidh.data.cohort import FINDINGS, ZONES
 from mavidh.errors import MavidhError
 from mavidh.inference.head import Findings
-from mavidh.training.severity.findings import AsExtracted, FeatureLayout
+from mavidh.inference.manifest import FeatureLayout
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
+from mavidh.training.severity.findings import AsExtracted
+from mavidh.training.severity.model import Targets
+from mavidh.training.severity.ridge_head import fit_ridge_head
 from mavidh.training.severity.views import SERVED
 
-_MIRRORED_ZONES = [3, 4, 5, 0, 1, 2]
+MIN_PATIENTS = 5  # with fewer, a fold of the cross-validation may be left with none
 
 
 @dataclass(frozen=True)
 class RatedFindings:
-    """The six Brixia zones, extent and opacity: those of them that the cohort has ratings for.
+    """Each scale that the cohort is rated on: its regions where those are rated, and otherwise its total.
 
     A cohort with no ratings at all is scored from the extractor's features, as they are.
 
@@ -32,66 +37,54 @@ class RatedFindings:
     def views(self) -> list[str]:
         return [SERVED, "mirrored"] if self.mirror else [SERVED]
 
-    def names(self, films: pd.DataFrame, layout: FeatureLayout) -> list[str]:
-        return _rated(films) or AsExtracted().names(films, layout)
+    def targets(
+        self, films: pd.DataFrame, layout: FeatureLayout, task: Task, scales: Sequence[Scale]
+    ) -> Targets:
+        def is_rated(column: str) -> bool:
+            return column in films and films["patient"][films[column].notna()].nunique() >= MIN_PATIENTS
+
+        learnt, findings = [], []
+        for scale in scales:
+            by_region = bool(scale.regions) and all(map(is_rated, scale.region_columns))
+            if by_region or is_rated(scale.name) or scale == task.scale:
+                learnt.append(scale)
+                findings += scale.region_columns if by_region else [scale.name]
+        return Targets(task, findings, learnt) if learnt else AsExtracted().targets(films, layout, task, [])
 
     def fit(
-        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, names: list[str]
+        self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, targets: Targets
     ) -> Findings:
-        if not FINDINGS.keys() & set(names):
-            return AsExtracted().fit(features, films, layout, names)
-        if missing := set(names) - set(_rated(films)):
-            raise MavidhError(
-                f"Too few patients have {min(missing)}: add ratings, or use findings=extracted."
-            )
+        if not targets.scales:
+            return AsExtracted().fit(features, films, layout, targets)
+        if unrated := [name for name in targets.findings if films[name].isna().all()]:
+            raise MavidhError(f"Too few patients have {unrated[0]}: add ratings, or take the column out.")
         features = features.astype(np.float64)
-        maps = []  # for each finding: its weight on every feature, then its bias
-        if ZONES[0] in names:
-            rated = films[list(ZONES)].notna().all(axis=1).to_numpy()
-            ratings = films.loc[rated, list(ZONES)].to_numpy()
-            by_view = np.stack([ratings, ratings[:, _MIRRORED_ZONES]][: len(features)])
-            maps += list((self._shared_head if layout.by_zone else self._ridge)(features[:, rated], by_view))
-        total = np.sum(maps, axis=0) if maps else None
-        for name in names[len(maps) :]:
-            rated = films[name].notna().to_numpy()
-            ratings = np.tile(films.loc[rated, name].to_numpy()[:, None], (len(features), 1, 1))
-            if total is None:
-                maps += list(self._ridge(features[:, rated], ratings))
+        by_region = [scale for scale in targets.scales if scale.has_regions_in(targets.findings)]
+        maps = {  # for each finding: its weight on every feature, then its bias
+            scale.name: self._head(scale, features, films, layout, by_region=True) for scale in by_region
+        }
+        anchor = max(by_region, key=lambda scale: films[scale.name].count(), default=None)
+        for scale in (scale for scale in targets.scales if scale not in by_region):
+            totals = films[scale.name]
+            if anchor and scale != targets.task.scale and totals.count() <= films[anchor.name].count():
+                maps[scale.name] = _line_through(maps[anchor.name].sum(0), features, totals)
             else:
-                maps.append(_rescale(total, features[:, rated], ratings))
-        table = np.array(maps, np.float32)
-        return Findings(
-            table[:, :-1].T, table[:, -1], np.array([FINDINGS[name] for name in names], np.float32)
-        )
+                maps[scale.name] = self._head(scale, features, films, layout, by_region=False)
+        table = np.vstack([maps[scale.name] for scale in targets.scales]).astype(np.float32)
+        ranges = {column: span for scale in targets.scales for column, span in scale.ranges.items()}
+        lowest, highest = np.array([ranges[name] for name in targets.findings], np.float32).T
+        return Findings(table[:, :-1].T, table[:, -1], highest, lowest)
 
-    def _ridge(self, features: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-        rows = _rows(features)
-        model = Ridge(self.penalty * len(rows) * rows.var(0).sum()).fit(rows, _rows(ratings))
-        return np.column_stack([np.atleast_2d(model.coef_), model.intercept_])
-
-    def _shared_head(self, features: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-        """One model for all zones, which has six times the examples. It reads a zone and the mean of all."""
-        zones = features.reshape(*ratings.shape, -1)
-        inputs = np.concatenate([zones, np.broadcast_to(zones.mean(2, keepdims=True), zones.shape)], -1)
-        # Centring zone by zone gives each its own bias.
-        centres, mean_ratings = inputs.mean((0, 1)), ratings.mean((0, 1))
-        weights = self._ridge(inputs - centres, (ratings - mean_ratings)[..., None])[0, :-1]
-        own, shared = np.split(weights, 2)
-        return np.column_stack(
-            [np.kron(np.eye(6), own) + np.tile(shared / 6, 6), mean_ratings - centres @ weights]
-        )
+    def _head(
+        self, scale: Scale, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, by_region: bool
+    ) -> np.ndarray:
+        rated = scale if by_region else Scale(scale.name, "", *scale.total_range)
+        return fit_ridge_head(rated, features, films, by_zone=layout.by_zone, penalty=self.penalty)
 
 
-def _rated(films: pd.DataFrame) -> list[str]:
-    zones = list(ZONES) if films[list(ZONES)].notna().all(axis=1).any() else []
-    return zones + [name for name in FINDINGS if name not in ZONES and films[name].notna().any()]
-
-
-def _rescale(total: np.ndarray, features: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-    """Predict a rating linearly from the Brixia total. On so few films, a model of its own is no better."""
-    line = LinearRegression().fit(_rows(features) @ total[:-1, None], ratings.ravel())
-    return np.append(total[:-1] * line.coef_, line.intercept_)
-
-
-def _rows(array: np.ndarray) -> np.ndarray:
-    return array.reshape(-1, array.shape[-1])
+def _line_through(anchor: np.ndarray, features: np.ndarray, totals: pd.Series) -> np.ndarray:
+    """Where another scale has regions and more ratings, a line through its total does as well as a head."""
+    rated = totals.notna().to_numpy()
+    along = (features[:, rated] @ anchor[:-1]).reshape(-1, 1)
+    line = LinearRegression().fit(along, np.tile(totals[rated], len(features)))
+    return np.append(anchor[:-1] * line.coef_, line.intercept_)

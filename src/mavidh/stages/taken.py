@@ -1,0 +1,130 @@
+"""A model that is built on: its parts are taken, or it is evaluated or calibrated."""
+
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mavidh.errors import MavidhError
+from mavidh.evaluation.metrics.intervals import auroc_interval
+from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
+from mavidh.inference.bundle import FINDINGS, open_bundle, sha256
+from mavidh.inference.drift import REFERENCE
+from mavidh.inference.features import EXTRACTOR
+from mavidh.inference.graph import Graph
+from mavidh.inference.head import SCORER
+from mavidh.inference.lungs import SEGMENTER
+from mavidh.inference.manifest import PARTS, FeatureLayout, Manifest, Part
+from mavidh.inference.pipeline import Pipeline
+from mavidh.inference.screen import LIMITS, NETWORK
+from mavidh.project import local_database
+from mavidh.registry.versions import find_version
+from mavidh.serving.locate import REGISTERED, bundle_in, model_folder, open_folder
+from mavidh.stages.cache import build_once
+from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
+from mavidh.tasks.scale import ZONES
+from mavidh.tasks.task import Task
+from mavidh.tracking.runs import Run
+
+_FILES = {
+    "screen": (NETWORK, LIMITS),
+    "segmenter": (SEGMENTER,),
+    "features": (EXTRACTOR,),
+    "severity": (FINDINGS, SCORER, REFERENCE),
+}
+_ONNX_MODEL = "model.onnx"  # the graph in a registered segmenter's folder
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """`bundle` is a folder that lasts. What a bundle of format 1 does not say is asked of its run."""
+
+    bundle: Path
+    pipeline: Pipeline
+
+    @classmethod
+    def fetch(cls, uri: str, cache: Path) -> Self:
+        """The model is checked as for scoring, and copied into the cache."""
+        with model_folder(uri) as folder:
+            pipeline = open_folder(folder)
+            copy = partial(shutil.copytree, bundle_in(folder), copy_function=shutil.copyfile, dirs_exist_ok=True)
+            return cls(build_once(cache / "taken" / pipeline.manifest.checksum[:20], copy), pipeline)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.pipeline.manifest
+
+    @cached_property
+    def run(self) -> Run | None:
+        """The one that made it, if this store has it."""
+        if (database := local_database()) and not database.is_file():
+            return None
+        with suppress(MavidhError):
+            return Run.get(self.manifest.lineage["run"])
+        return None
+
+    @cached_property
+    def learnt(self) -> Learnt:
+        if LEARNT in self.manifest.files:
+            return json.loads((self.bundle / LEARNT).read_bytes())
+        scored = None if self._out_of_fold is None else self._out_of_fold["digest"].tolist()
+        return dict.fromkeys(PARTS) | {"severity": scored}
+
+    @cached_property
+    def layout(self) -> FeatureLayout:
+        if self.manifest.layout:
+            return self.manifest.layout
+        extractor = Graph(self.bundle / EXTRACTOR)
+        blank = np.ones((1, 1, extractor.size, extractor.size))
+        inputs = extractor.feed({"film": blank, "mask": blank})
+        width = extractor(**inputs).shape[1]
+        names = [] if self.manifest.scales else self.manifest.findings
+        return FeatureLayout(width, names, by_zone="mask" in inputs and width % len(ZONES) == 0)
+
+    def part(self, name: str) -> ReadyPart:
+        """One of `PARTS`. It keeps the name of the model that trained it, however often it is handed on."""
+        files = [self.bundle / file for file in _FILES[name] if file in self.manifest.files]
+        record = self.manifest.parts.get(name) or Part(metrics=self._logged_metrics(name))
+        return ReadyPart(files, self.learnt[name], Part(record.taken_from or self.pipeline.label, record.metrics))
+
+    @cached_property
+    def _out_of_fold(self) -> pd.DataFrame | None:
+        return parse_table(self.run.read(OUT_OF_FOLD)) if self.run and self.run.has(OUT_OF_FOLD) else None
+
+    def _logged_metrics(self, part: str) -> dict[str, float]:
+        if self.run is None or part not in ("segmenter", "severity"):
+            return {}
+        if part == "segmenter":
+            return _segmenter_metrics(self.run)
+        return {} if self._out_of_fold is None else auroc_interval(self._out_of_fold).metrics("cv/auroc")
+
+
+def task_of(uri: str) -> Task:
+    with model_folder(uri) as folder:
+        return open_bundle(bundle_in(folder)).task
+
+
+def registered_segmenter(uri: str, cache: Path) -> ReadyPart | None:
+    """The part, if `uri` names a version that `mavidh train-segmenter` made, and not a whole model."""
+    named = REGISTERED.fullmatch(uri)
+    if not (named and named["name"].endswith("-segmenter")):
+        return None
+    with model_folder(uri) as model:
+        if not (graph := model / _ONNX_MODEL).is_file():
+            return None
+        folder = build_once(cache / "taken" / sha256(graph)[:20], lambda to: shutil.copyfile(graph, to / SEGMENTER))
+    version = find_version(named["name"], named["version"] or named["alias"])
+    assert version
+    run = Run.get(version.run_id)
+    learnt = list(json.loads(run.read(LEARNT)).values()) if run.has(LEARNT) else None
+    return ReadyPart([folder / SEGMENTER], learnt, Part(f"{version.name}/{version.version}", _segmenter_metrics(run)))
+
+
+def _segmenter_metrics(run: Run) -> dict[str, float]:
+    return {name: value for name, value in run.metrics.items() if name.startswith("segmenter/test_")}
