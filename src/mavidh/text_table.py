@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 
 def align(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    """`rows` of text as left-aligned columns, with no number reformatted."""
+    from tabulate import tabulate  # takes 0.1 s to import, which commands that print no table are spared
+
+    return tabulate(rows, tablefmt="plain", disable_numparse=True) if rows else ""
 
 
 def show_metrics(run_id: str, metrics: Mapping[str, float]) -> str:

@@ -6,7 +6,8 @@ from string import ascii_uppercase
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from mavidh.cli.main import Parser
+import click
+
 from mavidh.cli.registry import NAME_HELP, choose_model
 from mavidh.project import project_root
 from mavidh.text_table import align
@@ -17,35 +18,36 @@ if TYPE_CHECKING:
 NOT_COMPARABLE = 1
 
 
-def main(command: str, arguments: list[str]) -> int:
-    parser = Parser(
-        "mavidh compare",
-        description="Set runs against the first, on the same films. Exit status 1 if one cannot be compared.",
-    )
-    parser.add_argument("runs", nargs="+", metavar="RUN_OR_VERSION", help="a run id, number, alias or URI")
-    parser.add_argument("--model", metavar="NAME", help=f"of bare numbers and aliases; {NAME_HELP}")
-    parser.add_argument("--plots", type=Path, metavar="DIR", help="default: a folder in outputs/compare")
-    options = parser.parse_intermixed_args(arguments)
-    if not 2 <= len(options.runs) <= len(ascii_uppercase):
-        parser.error(f"name from 2 to {len(ascii_uppercase)} runs or versions")
+@click.command()
+@click.argument("references", nargs=-1, required=True, metavar="RUN_OR_VERSION...")
+@click.option("--model", metavar="NAME", help=f"of bare numbers and aliases; {NAME_HELP}")
+@click.option("--plots", type=Path, metavar="DIR", help="default: a folder in outputs/compare")
+def compare(references: tuple[str, ...], model: str | None, plots: Path | None) -> int:
+    """Set runs against the first, on the same films. Name them by run id, number, alias or URI.
+
+    Exit status 1 if one cannot be compared.
+    """
+    if not 2 <= len(references) <= len(ascii_uppercase):
+        raise click.UsageError(f"name from 2 to {len(ascii_uppercase)} runs or versions")
 
     from mavidh.registry.references import find_run
-    from mavidh.stages.compare import compare, what_differed
+    from mavidh.stages.compare import compare as compare_runs
+    from mavidh.stages.compare import what_differed
 
-    found = [find_run(each, lambda: choose_model(options.model)) for each in options.runs]
+    found = [find_run(reference, lambda: choose_model(model)) for reference in references]
     runs = dict(zip(ascii_uppercase, found, strict=False))
     legend = [
         [letter, run.id, run.tags["mlflow.runName"], "" if run.id in given else f"({given})"]
-        for (letter, run), given in zip(runs.items(), options.runs, strict=True)
+        for (letter, run), given in zip(runs.items(), references, strict=True)
     ]
     print(align(legend))
-    differing = [[name, *(each[:40] for each in values)] for name, values in what_differed(found).items()]
+    differing = [[name, *(value[:40] for value in values)] for name, values in what_differed(found).items()]
     print("\nWhat differed" if differing else "\nTheir settings, data and code are the same.")
     if differing:
         print(indent(align([["", *runs], *differing]), "  "))
-    plots = options.plots or project_root() / "outputs" / "compare" / "-".join(run.id[:8] for run in found)
+    plots = plots or project_root() / "outputs" / "compare" / "-".join(run.id[:8] for run in found)
     compared = set()
-    for section in compare(runs, plots):
+    for section in compare_runs(runs, plots):
         print(f"\n{section.title}\n" + indent("\n".join(_lines(section)), "  "))
         compared |= {section.baseline, *section.figures} if section.figures else set()
     if not compared:
@@ -57,9 +59,9 @@ def _lines(section: "Section") -> list[str]:
     lines, first = [], section.baseline
     for name, figures in section.figures.items():
         rows = [["", "films", first, name, f"{name} - {first} (95% interval)", ""]]
-        for figure, each in figures.items():
-            values = f"{each.theirs.value:.3f}", f"{each.ours.value:.3f}", f"{each.difference:+.3f}"
-            rows.append([figure, str(each.films), *values, each.verdict.replace("model", name)])
+        for figure, pair in figures.items():
+            values = f"{pair.theirs.value:.3f}", f"{pair.ours.value:.3f}", f"{pair.difference:+.3f}"
+            rows.append([figure, str(pair.films), *values, pair.verdict.replace("model", name)])
         lines.append(align(rows))
     lines += [f"{name} is not compared: {reason}." for name, reason in section.left_out.items()]
     if section.figures and any(section.refused.values()):

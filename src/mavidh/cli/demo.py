@@ -6,27 +6,28 @@ import shutil
 import sys
 from pathlib import Path
 
+import click
+
 from mavidh.cli import registry, training
-from mavidh.cli.main import Parser
 from mavidh.project import project_root
 
 NAME = "mavidh-demo"
 _SEVERITIES = {"clear": 0.0, "moderate": 0.5, "severe": 0.95}
 
 
-def main(command: str, arguments: list[str]) -> int:
-    parser = Parser("mavidh demo", description="Train, evaluate, promote and score, on drawn chests.")
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for `mavidh run` and `promote`")
-    parser.add_argument("--config-dir", metavar="DIR", help="a folder of your own options, laid out as conf/")
-    options = parser.parse_intermixed_args(arguments)
-    overrides = options.overrides
+@click.command()
+@click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--config-dir", metavar="DIR", help="a folder of your own options, laid out as conf/")
+def demo(overrides: tuple[str, ...], config_dir: str | None) -> int:
+    """Train, evaluate, promote and score, on drawn chests. Overrides are as for `run` and `promote`."""
     gate = [each for each in overrides if each.startswith(("gate=", "gate."))]
     recipe = [each for each in overrides if each not in gate]
-    recipe += ["--config-dir", options.config_dir] if options.config_dir else []
+    recipe += ["--config-dir", config_dir] if config_dir else []
     # The name comes last: a model of phantoms must never become a real model's champion.
     training.main("run", ["experiment=demo", *recipe, f"name={NAME}", "register=true"])
     print()
-    if status := registry.main("promote", ["--model", NAME, "--reason", "the demo", *gate]):
+    ctx = click.get_current_context()
+    if status := ctx.invoke(registry.promote, words=gate, model=NAME, reason="the demo"):
         return status
     folder = project_root() / "outputs" / "demo"
     _score_new_phantoms(folder)

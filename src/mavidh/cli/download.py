@@ -1,19 +1,17 @@
 """`mavidh download`."""
 
-from mavidh.cli.main import Parser
+import click
 
 
-def main(command: str, arguments: list[str]) -> int:
-    parser = Parser("mavidh download", description="Fetch the public data by git. Run it again to resume.")
-    parser.add_argument("folder", nargs="?", default="data", metavar="data_dir=PATH", help="default: data")
-    parser.add_argument(
-        "--only", action="append", default=[], metavar="SOURCE", help="fetch this source alone"
-    )
-    options = parser.parse_args(arguments)
-    if "=" in (folder := options.folder.removeprefix("data_dir=")) and folder == options.folder:
-        parser.error(f"unknown setting {folder.partition('=')[0]}")
+@click.command()
+@click.argument("location", default="data", metavar="[data_dir=PATH]")
+@click.option("--only", multiple=True, metavar="SOURCE", help="fetch this source alone")
+def download(location: str, only: tuple[str, ...]) -> int:
+    """Fetch the public data by git, by default into `data`. Run it again to resume."""
+    if "=" in location and not location.startswith("data_dir="):
+        raise click.UsageError(f"unknown setting {location.partition('=')[0]}")
 
-    from mavidh.data.sources.download import download
+    from mavidh.data.sources.download import download as download_sources
 
-    print(download(folder, only=options.only))
+    print(download_sources(location.removeprefix("data_dir="), only=list(only)))
     return 0

@@ -5,25 +5,22 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import click
+
 import mavidh
-from mavidh.cli.main import Parser
 
 DRIFTED = 1
 
 
-def main(command: str, arguments: list[str]) -> int:
-    parser = Parser(
-        "mavidh drift",
-        description="Compare new films with the model's training cohort."
-        " Exit status: 0 nothing moved, 1 something did, 2 an error.",
-    )
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, and folders to search")
-    parser.add_argument("--model", default=mavidh.CHAMPION, help="a name or URI; default: %(default)s")
-    parser.add_argument(
-        "--patients", type=int, metavar="N", help="how many the films are of; default: as in training"
-    )
-    options = parser.parse_intermixed_args(arguments)
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
+@click.option("--model", default=mavidh.CHAMPION, help="a name or URI")
+@click.option("--patients", type=int, metavar="N", help="how many the films are of; default: as in training")
+def drift(paths: tuple[Path, ...], model: str, patients: int | None) -> int:
+    """Compare new films, given as files and folders to search, with the model's training cohort.
 
+    Exit status: 0 nothing moved, 1 something did, 2 an error.
+    """
     from mavidh.errors import Refusal
     from mavidh.inference.batch import Inputs
     from mavidh.inference.drift import MASK_QUALITY, SCORE, Reference
@@ -32,14 +29,14 @@ def main(command: str, arguments: list[str]) -> int:
     from mavidh.serving.locate import bundle_in, model_folder, open_folder
     from mavidh.text_table import align
 
-    inputs = Inputs(options.paths, outputs=[])
+    inputs = Inputs(paths, outputs=[])
     if inputs.passed_over:
         print(inputs.describe_passed_over(), file=sys.stderr)
     if not (files := inputs.files):
-        parser.error(f"there are no images in {', '.join(map(str, options.paths))}")
-    if options.patients is not None and not 0 < options.patients <= len(files):
-        parser.error(f"--patients must be from 1 to {len(files)}, the number of files")
-    with model_folder(options.model) as folder:
+        raise click.UsageError(f"there are no images in {', '.join(map(str, paths))}")
+    if patients is not None and not 0 < patients <= len(files):
+        raise click.UsageError(f"--patients must be from 1 to {len(files)}, the number of files")
+    with model_folder(model) as folder:
         pipeline, reference = open_folder(folder), Reference.read(bundle_in(folder))
 
     def measure(file: Path) -> dict[str, Any] | str:
@@ -53,7 +50,7 @@ def main(command: str, arguments: list[str]) -> int:
 
     films = list(progress(map_ahead(measure, files), "Scoring", total=len(files)))
     reasons = Counter(film for film in films if isinstance(film, str))
-    independent = options.patients or max(1, len(files) * reference.independent / reference.films)
+    independent = patients or max(1, len(files) * reference.independent / reference.films)
     shifts = reference.compare([film for film in films if isinstance(film, dict)], len(files), independent)
 
     print(f"{len(files)} films, counted as {independent:.0f} patients, against", end=" ")

@@ -1,30 +1,31 @@
 """The `mavidh` command."""
 
-import argparse
 import os
 import sys
 import textwrap
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+
+import click
 
 from mavidh import __version__
 from mavidh.blame import print_traceback_if_verbose, traceback_hint
 from mavidh.cli.quiet import quieten_libraries
 from mavidh.errors import MavidhError, redact
 
-# Each command's module is imported only when it is asked for, and has a `main(command, arguments)`.
+HYDRA = "training"
+# Name: (module, summary). The module has a Click command of that name, which returns the exit status.
 COMMANDS = {
     "demo": ("demo", "do the whole job on phantoms, with no download"),
-    "run": ("training", "run every stage, from images to a registered model"),
-    "check": ("training", "list every problem in the data"),
-    "prepare": ("training", "check the data, remove leaks and split it by patient"),
-    "train-segmenter": ("training", "train the lung segmenter"),
-    "extract": ("training", "compute the training films' features"),
-    "fit": ("training", "cross-validate and fit the scorer, as a new run"),
-    "evaluate": ("training", "score the validation cohort with a run's model"),
-    "register": ("training", "make a run's model the candidate"),
+    "run": (HYDRA, "run every stage, from images to a registered model"),
+    "check": (HYDRA, "list every problem in the data"),
+    "prepare": (HYDRA, "check the data, remove leaks and split it by patient"),
+    "train-segmenter": (HYDRA, "train the lung segmenter"),
+    "extract": (HYDRA, "compute the training films' features"),
+    "fit": (HYDRA, "cross-validate and fit the scorer, as a new run"),
+    "evaluate": (HYDRA, "score the validation cohort with a run's model"),
+    "register": (HYDRA, "make a run's model the candidate"),
     "rerun": ("rerun", "repeat a run from its logged config"),
     "compare": ("compare", "compare runs or versions on the same films"),
     "stage": ("stage", "run one stage of dvc.yaml, as `dvc repro` does"),
@@ -41,28 +42,58 @@ FAILED = 2
 INTERRUPTED = 130
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise MavidhError(f"{message} (see `{self.prog} --help`)")
+class _HydraCommand(click.Command):
+    """Hands its arguments over unparsed, `--help` included: Hydra has a parser of its own."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.args = args
+        return args
+
+    def invoke(self, ctx: click.Context) -> int:
+        from mavidh.cli import training
+
+        return training.main(str(self.name), ctx.args)
+
+
+class _LazyGroup(click.Group):
+    """Imports a command's module only when the command is run, so that `mavidh --help` is quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        quieten_libraries()
+        module, _ = COMMANDS[cmd_name]
+        if module == HYDRA:
+            return _HydraCommand(cmd_name)
+        return getattr(import_module(f"mavidh.cli.{module}"), cmd_name.replace("-", "_"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+@click.group(
+    cls=_LazyGroup,
+    no_args_is_help=False,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(__version__, message="mavidh %(version)s")
+def _mavidh() -> None:
+    """Train, track, register and serve COVID-19 severity scores. For research only."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = Parser(
-        "mavidh",
-        description="Train, track, register and serve COVID-19 severity scores. For research only.",
-        epilog="commands:\n" + "\n".join(f"  {name:17}{text}" for name, (_, text) in COMMANDS.items()),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"mavidh {__version__}")
-    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="see `mavidh COMMAND --help`")
+    """Run the command in `arguments` (by default the process's own), and give its exit status."""
     sys.excepthook = lambda *error: sys.stderr.write(redact("".join(traceback.format_exception(*error))))
     try:
-        parsed = parser.parse_args(arguments)
-        quieten_libraries()
-        return import_module(f"mavidh.cli.{COMMANDS[parsed.command][0]}").main(
-            parsed.command, parsed.arguments
-        )
+        # Click's own `main` exits with 1 on a closed pipe or an interrupt, and commands give 1 a meaning.
+        with _mavidh.make_context("mavidh", list(sys.argv[1:] if arguments is None else arguments)) as ctx:
+            return _mavidh.invoke(ctx)
+    except click.exceptions.Exit as finished:  # after --help or --version
+        return finished.exit_code
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
@@ -79,6 +110,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _explain(error: Exception) -> str | None:
     """None for a fault in the code, which deserves its traceback."""
+    if isinstance(error, click.UsageError):
+        message = " ".join(error.format_message().split()).removesuffix(".")
+        return f"{message} (see `{error.ctx.command_path if error.ctx else 'mavidh'} --help`)"
     if isinstance(error, MavidhError | OSError):
         return str(error)
     if isinstance(error, MemoryError):

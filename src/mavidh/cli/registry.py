@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from mavidh.cli.hydra_app import CONF
-from mavidh.cli.main import Parser
 from mavidh.errors import MavidhError
 from mavidh.project import local_database
 
@@ -18,84 +19,78 @@ DEFAULT_NAME = "mavidh"
 NAME_HELP = f"default: {DEFAULT_NAME}, or the only model in the registry"
 
 
-def main(command: str, arguments: list[str]) -> int:
-    return {"models": _models, "promote": _promote, "rollback": _rollback}[command](arguments)
+@click.command(
+    epilog="Choose a gate with gate=strict or gate=FILE.yaml, and change it with gate.min_auroc=0.8."
+)
+@click.argument("words", nargs=-1, metavar="[VERSION] [gate.KEY=VALUE]...")
+@click.option("--model", metavar="NAME", help=NAME_HELP)
+@click.option("--dry-run", is_flag=True, help="report, and change nothing")
+@click.option("--force", is_flag=True, help="promote whatever the figures; needs --reason")
+@click.option("--reason", default="", show_default=False, metavar="TEXT", help="kept in the history")
+def promote(words: tuple[str, ...], model: str | None, dry_run: bool, force: bool, reason: str) -> int:
+    """Make a version the champion, if it passes the gate. VERSION is a number or alias; default: candidate.
 
-
-def _promote(arguments: list[str]) -> int:
-    parser = Parser(
-        "mavidh promote",
-        description="Make a version the champion, if it passes the gate."
-        " Exit status: 0 passed or forced, 1 stopped by the gate, 2 an error.",
-        epilog="Choose a gate with gate=strict or gate=FILE.yaml, and change it with gate.min_auroc=0.8.",
-    )
-    parser.add_argument("words", nargs="*", metavar="VERSION", help="a number or alias; default: candidate")
-    parser.add_argument("--model", metavar="NAME", help=NAME_HELP)
-    parser.add_argument("--dry-run", action="store_true", help="report, and change nothing")
-    parser.add_argument("--force", action="store_true", help="promote whatever the figures; needs --reason")
-    parser.add_argument("--reason", default="", type=str.strip, metavar="TEXT", help="kept in the history")
-    options = parser.parse_intermixed_args(arguments)
-    overrides = [word for word in options.words if "=" in word]
-    chosen, *surplus = [word for word in options.words if "=" not in word] or ["candidate"]
+    Exit status: 0 passed or forced, 1 stopped by the gate, 2 an error.
+    """
+    reason = reason.strip()
+    overrides = [word for word in words if "=" in word]
+    chosen, *surplus = [word for word in words if "=" not in word] or ["candidate"]
     if surplus:
-        parser.error("give one version")
-    if options.force and not options.reason:
-        parser.error("--force needs --reason")
+        raise click.UsageError("give one version")
+    if force and not reason:
+        raise click.UsageError("--force needs --reason")
 
     from mavidh.registry.gate import Gate
     from mavidh.registry.history import History
-    from mavidh.registry.promotion import LOADS, judge, promote
+    from mavidh.registry.promotion import LOADS, judge
+    from mavidh.registry.promotion import promote as make_champion
     from mavidh.registry.versions import find_version
 
-    gate, name = Gate.read(CONF / "gate", overrides), choose_model(options.model)
+    gate, name = Gate.read(CONF / "gate", overrides), choose_model(model)
     if (version := find_version(name, chosen.removeprefix("@"))) is None:
         raise MavidhError(f"{name} has no version {chosen}; `mavidh models` lists them.")
-    history = History.read(name) if options.dry_run else History.read(name).settled()
+    history = History.read(name) if dry_run else History.read(name).settled()
     subject = f"{name} version {version.version}"
-    if history.champion == str(version.version) and not options.dry_run:
+    if history.champion == str(version.version) and not dry_run:
         print(f"{subject} is the champion already.")
         return 0
     print(f"{subject}; the champion is {f'version {history.champion}' if history.champion else 'not set'}")
     verdict = judge(version, history, gate, _validation_files)
     print(verdict)
-    if options.dry_run:
+    if dry_run:
         print(f"{subject} would {'fail' if verdict.failures else 'pass'} the gate. Nothing was changed.")
         return GATE_FAILED if verdict.failures else 0
-    why = options.reason or "it passed the gate"
+    why = reason or "it passed the gate"
     why += f" (with {' '.join(overrides)})" * bool(overrides)
-    if promote(version, history, verdict, force=options.force, why=why):
-        print(f"{subject} is now the champion{', by force' * options.force}.")
+    if make_champion(version, history, verdict, force=force, why=why):
+        print(f"{subject} is now the champion{', by force' * force}.")
         return 0
     remedy = "What does not load cannot be forced." if LOADS in verdict.failures else "The champion stays."
     print(f"{subject} failed the gate: {'; '.join(verdict.failures)}. {remedy}")
     return GATE_FAILED
 
 
-def _rollback(arguments: list[str]) -> int:
-    parser = Parser(
-        "mavidh rollback", description="Restore the previous champion. Repeat to go further back."
-    )
-    parser.add_argument("--model", metavar="NAME", help=NAME_HELP)
-    parser.add_argument("--reason", default="", metavar="TEXT", help="kept in the history")
-    options = parser.parse_args(arguments)
-
+@click.command()
+@click.option("--model", metavar="NAME", help=NAME_HELP)
+@click.option("--reason", default="", show_default=False, metavar="TEXT", help="kept in the history")
+def rollback(model: str | None, reason: str) -> int:
+    """Restore the previous champion. Repeat to go further back."""
     from mavidh.registry.promotion import roll_back
 
-    history = roll_back(choose_model(options.model), options.reason)
+    history = roll_back(choose_model(model), reason)
     print(f"{history.name} version {history.champion} is the champion again.")
     return 0
 
 
-def _models(arguments: list[str]) -> int:
-    parser = Parser("mavidh models", description="List the versions, and every move of the champion.")
-    parser.add_argument("--model", metavar="NAME", help="default: all")
-    options = parser.parse_args(arguments)
-
+@click.command()
+@click.option("--model", metavar="NAME", help="default: all")
+def models(model: str | None) -> int:
+    """List the versions, and every move of the champion."""
     from mavidh.registry.history import History
     from mavidh.registry.versions import pipeline_models, versions
     from mavidh.text_table import align
 
-    if not (names := [choose_model(options.model)] if options.model else _names()):
+    if not (names := [choose_model(model)] if model else _names()):
         print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
     for name in names:
         aliases = pipeline_models()[name].aliases

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from textwrap import indent
 
-from mavidh.cli.main import Parser
+import click
+
 from mavidh.cli.registry import NAME_HELP, choose_model
 from mavidh.cli.signals import exit_on_signals
 from mavidh.text_table import align
@@ -13,23 +14,23 @@ METRICS_DIFFER = 1
 _SHOWN = 12
 
 
-def main(command: str, arguments: list[str]) -> int:
-    parser = Parser(
-        "mavidh rerun",
-        description="Repeat a run from its logged config, as a new run. Exit status 1 if its metrics differ.",
-    )
-    parser.add_argument("run", metavar="RUN_OR_VERSION", help="a run id, number, alias or URI")
-    parser.add_argument("--model", metavar="NAME", help=f"of a bare number or alias; {NAME_HELP}")
-    parser.add_argument("--data-dir", type=Path, metavar="PATH", help="where the public data lies now")
-    parser.add_argument("--from-scratch", action="store_true", help="also redo the segmenter and features")
-    options = parser.parse_args(arguments)
+@click.command()
+@click.argument("reference", metavar="RUN_OR_VERSION")
+@click.option("--model", metavar="NAME", help=f"of a bare number or alias; {NAME_HELP}")
+@click.option("--data-dir", type=Path, metavar="PATH", help="where the public data lies now")
+@click.option("--from-scratch", is_flag=True, help="also redo the segmenter and features")
+def rerun(reference: str, model: str | None, data_dir: Path | None, from_scratch: bool) -> int:
+    """Repeat a run from its logged config, as a new run. Name it by run id, number, alias or URI.
 
+    Exit status 1 if its metrics differ.
+    """
     from mavidh.registry.references import find_run
-    from mavidh.stages.rerun import changed_metrics, rerun
+    from mavidh.stages.rerun import changed_metrics
+    from mavidh.stages.rerun import rerun as repeat_run
 
-    run = find_run(options.run, lambda: choose_model(options.model))
+    run = find_run(reference, lambda: choose_model(model))
     with exit_on_signals():
-        repeat = rerun(run, data_dir=options.data_dir, from_scratch=options.from_scratch)
+        repeat = repeat_run(run, data_dir=data_dir, from_scratch=from_scratch)
     print(f"run {repeat.id} repeats {run.id}", *_provenance(run.tags, repeat.tags), sep="\n")
     if not (logged := run.metrics):
         print("The first run logged no metrics to compare with.")

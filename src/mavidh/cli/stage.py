@@ -1,16 +1,14 @@
 """`mavidh stage`, which dvc.yaml calls."""
 
-from mavidh.cli.main import Parser
+import click
+
 from mavidh.cli.signals import exit_on_signals
 
 
-def main(command: str, arguments: list[str]) -> int:
-    parser = Parser(
-        "mavidh stage", description="Run one stage of dvc.yaml. Use `dvc repro` rather than this."
-    )
-    parser.add_argument("name", choices=("prepare", "train-segmenter", "extract", "fit", "evaluate"))
-    name = parser.parse_args(arguments).name
-
+@click.command()
+@click.argument("name", type=click.Choice(["prepare", "train-segmenter", "extract", "fit", "evaluate"]))
+def stage(name: str) -> int:
+    """Run one stage of dvc.yaml. Use `dvc repro` rather than this."""
     from mavidh.stages.dvc import run_stage
 
     with exit_on_signals():

@@ -5,16 +5,16 @@ import socket
 import sys
 from importlib import import_module
 
-from mavidh.cli.main import Parser
+import click
+
 from mavidh.errors import MavidhError
 from mavidh.project import ARTIFACTS, UI_HOST, UI_PORT, local_database, project_root, store_uri
 
 
-def main(command: str, arguments: list[str]) -> int:  # noqa: RET503
-    parser = Parser("mavidh ui", description="Show the store in MLflow's UI, to this machine only.")
-    parser.add_argument("--port", type=int, default=UI_PORT, help="default: %(default)s")
-    port = parser.parse_args(arguments).port
-
+@click.command()  # noqa: RET503
+@click.option("--port", type=int, default=UI_PORT)
+def ui(port: int) -> int:
+    """Show the store in MLflow's UI, to this machine only."""
     from mavidh.serving.connection import client
     from mavidh.tracking.views import server_address
 
