@@ -1,34 +1,48 @@
-"""From whatever names a run to the run, and to what sets it apart from others."""
+"""From whatever a user calls a model or a run to that thing, and to what sets a run apart from others."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from mlflow.entities.model_registry import ModelVersion
 
 from mavidh.errors import MavidhError
-from mavidh.registry.versions import find_version
-from mavidh.serving.locate import REGISTERED
+from mavidh.registry.versions import find_version, pipeline_models, version_uri
+from mavidh.serving.locate import CHAMPION, REGISTERED, is_model_folder, no_champion, require_store
 from mavidh.tracking.runs import Run
 
 CODE_TAGS = ("mavidh.code_hash", "mlflow.source.git.commit", "mavidh.version")
 _RUN = re.compile(r"(?:runs:/)?([0-9a-f]{32})(?:/\w*)?")
+_WORD = re.compile(r"@?\w[\w.-]*")
+
+
+def model_uri(reference: str, default_model: Callable[[], str]) -> str:
+    """What `model_folder` takes, and will mean the same later: `models:/NAME/3`, `runs:/ID` or a full path.
+
+    `reference` is a model's folder, or anything that `find_run` takes. A folder needs no store.
+    """
+    if is_model_folder(folder := Path(reference).expanduser()):
+        return str(folder.absolute())
+    if _RUN.fullmatch(reference):
+        require_store(reference)
+        return f"runs:/{find_run(reference, default_model).id}"
+    if not (_WORD.fullmatch(reference) or _registered(reference)):
+        raise MavidhError(f"{reference} holds no mavidh model, and is no version, alias, run id or URI.")
+    return version_uri(_find_version(reference, default_model))
 
 
 def find_run(reference: str, default_model: Callable[[], str]) -> Run:
-    """`reference` is a run's id, a version's number, an alias, or a `runs:/` or `models:/` URI."""
-    if run := _RUN.fullmatch(reference):
-        return Run.get(run[1])
-    if uri := REGISTERED.fullmatch(reference):
-        name, wanted = uri["name"], uri["alias"] or uri["version"]
-    elif re.fullmatch(r"@?[\w-]+", reference):
-        name, wanted = default_model(), reference.removeprefix("@")
-    else:
-        raise MavidhError(f"{reference} is no run id, version, alias or models:/ URI.")
-    if (version := find_version(name, wanted)) is None:
-        raise MavidhError(f"{wanted} is no version or alias of {name}, nor a run's whole id.")
-    return Run.get(version.run_id)
+    """The run that `reference` names, or that made the version that it names.
+
+    It is a run's id, a `runs:/` or `models:/` URI, `NAME/3`, `NAME@alias`, a model's name (for its champion),
+    or a number, `alias` or `@alias` of the model that `default_model` gives.
+    """
+    run = _RUN.fullmatch(reference)
+    return Run.get(run[1] if run else _find_version(reference, default_model).run_id)
 
 
 def differences(records: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
-    """Each name that the records disagree on, with its value in each."""
+    """The names that the records disagree on, with every record's value."""
     values = {name: [record.get(name, "-") for record in records] for name in sorted(set().union(*records))}
     return {name: row for name, row in values.items() if len(set(row)) > 1}
 
@@ -36,3 +50,30 @@ def differences(records: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
 def provenance(tags: Mapping[str, str]) -> dict[str, str]:
     """The tags that name a run's data and code."""
     return {name: value for name, value in tags.items() if name.startswith("data.") or name in CODE_TAGS}
+
+
+def _find_version(reference: str, default_model: Callable[[], str]) -> ModelVersion:
+    require_store(reference)
+    if uri := _registered(reference):
+        name, wanted = uri["name"], uri["alias"] or uri["version"]
+    elif not reference.isdecimal() and reference in pipeline_models():
+        name, wanted = reference, CHAMPION
+    elif _WORD.fullmatch(reference):
+        try:
+            name, wanted = default_model(), reference.removeprefix("@")
+        except MavidhError as error:
+            raise MavidhError(f"Cannot find {reference}. {error}") from error
+    else:
+        raise MavidhError(f"{reference} is no run id, version, alias or models:/ URI.")
+    if version := find_version(name, wanted):
+        return version
+    if wanted == CHAMPION:
+        raise no_champion(name)
+    raise MavidhError(f"{wanted} is no version or alias of {name}, nor a model's name or a run's whole id.")
+
+
+def _registered(reference: str) -> re.Match[str] | None:
+    """Matches a version's or an alias's URI, with or without its `models:/`."""
+    if reference.startswith(("@", ".", "~")):
+        return None
+    return REGISTERED.fullmatch("models:/" + reference.removeprefix("models:/"))

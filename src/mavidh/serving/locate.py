@@ -23,8 +23,12 @@ REGISTERED = re.compile(r"models:/(?P<name>[^/]+?)(?:@(?P<alias>[\w-]+)|/(?P<ver
 def as_uri(model: str) -> str:
     """A bare name stands for that model's champion, unless a model's folder has the name."""
     bare = re.fullmatch(r"\w[\w.-]*", model)
-    is_folder = any(Path(model, file).is_file() for file in (MANIFEST, "MLmodel"))
-    return f"models:/{model}@{CHAMPION}" if bare and not is_folder else model
+    return f"models:/{model}@{CHAMPION}" if bare and not is_model_folder(Path(model)) else model
+
+
+def is_model_folder(folder: Path) -> bool:
+    """Whether it is a bundle or an MLflow model."""
+    return any((folder / file).is_file() for file in (MANIFEST, "MLmodel"))
 
 
 def load_pipeline(model: str) -> Pipeline:
