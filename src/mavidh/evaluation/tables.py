@@ -9,7 +9,15 @@ from mavidh.inference.score_table import as_text
 
 SCORES = "validation/scores.csv"
 OUT_OF_FOLD = "cv/out_of_fold.csv"
-_TEXT = ("name", "patient", "digest", "projection", "sex", "status", "reason", "note")
+_TEXT = (
+    *("name", "patient", "cohort", "digest", "signature", "projection", "sex"),
+    *("status", "reason", "note", "decision", "learnt"),
+)
+
+
+def scores_file(cohort: str) -> str:
+    """Where a run keeps that cohort's scored table."""
+    return f"{cohort}/scores.csv"
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

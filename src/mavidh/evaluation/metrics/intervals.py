@@ -4,11 +4,13 @@ A resample is a row of weights, one for each film, so that a statistic is comput
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from mavidh.evaluation.metrics.statistics import auroc, over_repeats
+from mavidh.data.columns import Columns
+from mavidh.evaluation.metrics.statistics import Statistic, auroc, over_repeats
 
 RESAMPLES = 2000
 
@@ -46,32 +48,68 @@ class Interval:
 
 def resample(patients: pd.Series, resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:
     """How often each film is drawn: (1 + resamples, films). The first row is the sample itself."""
+    if not resamples or not len(patients):
+        return np.ones((1 + resamples, len(patients)))
     owner, names = pd.factorize(patients, sort=True)
-    if not len(names):
-        return np.zeros((1 + resamples, 0))
-    draws = np.random.default_rng(seed).multinomial(len(names), [1 / len(names)] * len(names), resamples)
-    return np.vstack([np.ones(len(names)), draws])[:, owner]
+    return _draws(len(names), resamples, seed)[:, owner]
+
+
+def values(films: pd.DataFrame, column: str) -> np.ndarray:
+    """One for each film. All are NaN if the table lacks the column, as a cohort may lack a scale."""
+    return films[column].to_numpy(float) if column in films else np.full(len(films), np.nan)
 
 
 def repeats(films: pd.DataFrame, column: str) -> np.ndarray:
     """(repeats, films). A table that is not out of fold has one repeat."""
-    each = [name for name in films if name.startswith(f"{column}@")]
-    return films[each or [column]].to_numpy(float).T
+    return np.array([values(films, name) for name in Columns.of(films).repeats.get(column, [column])])
+
+
+def known(films: pd.DataFrame, *columns: str) -> np.ndarray:
+    """Which films have a value in all of these columns."""
+    return np.isfinite([values(films, column) for column in columns]).all(0)
+
+
+def bootstrap(
+    statistic: Statistic,
+    films: pd.DataFrame,
+    truth: str,
+    column: str = "score",
+    *,
+    rows: np.ndarray | bool = True,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> np.ndarray:
+    """The statistic of `column` against `truth`, on those of `rows` that have both: (1 + resamples,).
+
+    Out of fold it is the mean of the repeats' statistics. Sweeps, the report, the gate and `mavidh compare`
+    all measure through this function, so they give one figure.
+    """
+    rows = rows & known(films, truth, column)
+    weights = resample(films["patient"][rows], resamples, seed)
+    return over_repeats(statistic, weights, values(films, truth)[rows], repeats(films, column)[:, rows])
 
 
 def auroc_interval(
     films: pd.DataFrame, column: str = "score", *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Interval:
     """Over the films that have a `label` and a value in `column`. Out of fold, the repeats' mean."""
-    known = films.dropna(subset=["label", column])
-    weights = resample(known["patient"], resamples, seed)
-    return Interval.of(over_repeats(auroc, weights, known["label"], repeats(known, column)))
+    return Interval.of(bootstrap(auroc, films, "label", column, resamples=resamples, seed=seed))
 
 
 def paired_auroc_difference(
     films: pd.DataFrame, first: str, second: str, *, resamples: int = RESAMPLES, seed: int = 0
 ) -> Interval:
     """The AUROC of `first` less that of `second`, on the films that both scored and the same resamples."""
-    known = films.dropna(subset=["label", first, second])
-    weights, labels = resample(known["patient"], resamples, seed), known["label"]
-    return Interval.of(auroc(weights, labels, known[first]) - auroc(weights, labels, known[second]))
+    ours, theirs = (
+        bootstrap(
+            auroc, films, "label", column, rows=known(films, first, second), resamples=resamples, seed=seed
+        )
+        for column in (first, second)
+    )
+    return Interval.of(ours - theirs)
+
+
+@lru_cache(maxsize=2)  # a report measures many statistics in turn on the same patients
+def _draws(patients: int, resamples: int, seed: int) -> np.ndarray:
+    draws = np.random.default_rng(seed).multinomial(patients, [1 / patients] * patients, resamples)
+    return np.vstack([np.ones(patients), draws])

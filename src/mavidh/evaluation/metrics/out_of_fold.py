@@ -1,0 +1,166 @@
+"""What every fit and sweep trial measures on its out-of-fold table, and the thresholds chosen from it."""
+
+from collections.abc import Iterable
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from mavidh.data.columns import prediction_column
+from mavidh.errors import MavidhError
+from mavidh.evaluation.metrics.intervals import bootstrap, known, repeats, values
+from mavidh.evaluation.metrics.statistics import (
+    Statistic,
+    auroc,
+    average_precision,
+    brier,
+    kappa,
+    mae,
+    mean,
+    pearson,
+    spearman,
+)
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
+
+_FEWEST_RATED = 3  # films; any two are perfectly correlated
+
+
+def out_of_fold_metrics(
+    table: pd.DataFrame, task: Task, scales: Iterable[Scale], threshold: float | None
+) -> dict[str, float]:
+    """The `cv/` metrics, without intervals. Those that the films leave undefined are left out.
+
+    Each is computed on all the films of a repeat, then averaged over the repeats.
+    """
+    judged = known(table, task.target, "score")
+    metrics = {"films": float(judged.sum()), "patients": table["patient"][judged].nunique()}
+    if task.scale is None or {0, 1} <= set(values(table, "label")):
+        metrics |= _label_metrics(table, task, threshold)
+    for scale in scales:
+        metrics |= _rating_metrics(table, scale)
+    if task.scale:
+        metrics |= _target_metrics(table, task.scale)
+    return {f"cv/{name}": float(value) for name, value in metrics.items() if np.isfinite(value)}
+
+
+def projection_score(films: pd.DataFrame) -> pd.Series:
+    """Sick patients get bedside AP films, so this scores well without seeing any lungs."""
+    return films["projection"].map({"AP": 1.0, "PA": 0.0}).astype(float).fillna(0.5)
+
+
+def best_threshold(table: pd.DataFrame) -> float:
+    """Youden's: the best sum of sensitivity and specificity, half-way to the next lower score."""
+    labels, scores = _labelled_scores(table, 0, 1)
+    levels, place = np.unique(-scores, return_inverse=True)
+    gain = labels / labels.sum() - (1 - labels) / (1 - labels).sum()
+    best = np.bincount(place, gain).cumsum().round(9).argmax()
+    return float(-levels[best : best + 2].mean())
+
+
+def threshold_for(
+    table: pd.DataFrame, *, sensitivity: float | None = None, specificity: float | None = None
+) -> float:
+    """The threshold that just reaches the stated figure on the table's `label` and `score`.
+
+    Scores from the threshold up are positive. It lies half-way to the next score, so that rounding moves no
+    film across it. With neither figure it is `best_threshold`.
+    """
+    if sensitivity is not None and specificity is not None:
+        raise MavidhError("A threshold is chosen for a sensitivity or for a specificity, not for both.")
+    if sensitivity is not None:
+        labels, scores = _labelled_scores(table, 1)
+        last = -_reaching(-scores[labels == 1], sensitivity, "sensitivity")
+        lower = scores[scores < last]
+        return float((last + lower.max()) / 2 if len(lower) else last)
+    if specificity is not None:
+        labels, scores = _labelled_scores(table, 0)
+        last = _reaching(scores[labels == 0], specificity, "specificity")
+        higher = scores[scores > last]
+        # Strictly above the last negative film, even when no score is higher.
+        return float(
+            max((last + higher.min()) / 2 if len(higher) else last + 1e-6, np.nextafter(last, np.inf))
+        )
+    return best_threshold(table)
+
+
+def _labelled_scores(table: pd.DataFrame, *needed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The labels and scores of all repeats, end to end."""
+    rows = known(table, "label", "score")
+    labels, scores = values(table, "label")[rows], repeats(table, "score")[:, rows]
+    for label in needed:
+        if label not in labels:
+            raise MavidhError(
+                f"No threshold can be chosen: no scored film is labelled {('no', 'yes')[label]}."
+            )
+    return np.tile(labels, len(scores)), scores.ravel()
+
+
+def _reaching(scores: np.ndarray, share: float, name: str) -> float:
+    """The lowest of the scores that has at least this share of them at or below it."""
+    if not 0 < share <= 1:
+        raise MavidhError(f"A {name} must be above 0 and at most 1, not {share}.")
+    # 0.07 * 100 is a little over 7.
+    return np.sort(scores)[max(ceil(round(share * len(scores), 9)), 1) - 1]
+
+
+def _label_metrics(table: pd.DataFrame, task: Task, threshold: float | None) -> dict[str, float]:
+    bedside = table["projection"].eq("AP").to_numpy()
+    projection = table[["patient", "label"]].assign(score=projection_score(table))
+    metrics = {
+        "auroc": _value(auroc, table, "label"),
+        "auroc_standard_error": _standard_error(auroc, table, "label"),
+        "ap_films/auroc": _value(auroc, table, "label", rows=bedside),
+        "projection_auroc": _value(auroc, projection, "label"),
+        "average_precision": _value(average_precision, table, "label"),
+    }
+    if task.kind == "binary":  # a rating task's score is no probability
+        metrics["brier"] = _value(brier, table, "label")
+    if threshold is not None:
+        metrics["accuracy"] = _value(
+            lambda weights, labels, scores: mean(weights, (scores >= threshold) == labels), table, "label"
+        )
+    return metrics
+
+
+def _rating_metrics(table: pd.DataFrame, scale: Scale) -> dict[str, float]:
+    name, predicted = scale.name, prediction_column(scale.name)
+    if known(table, name).sum() < _FEWEST_RATED:
+        return {}
+    return {
+        f"score_{name}_spearman": _value(spearman, table, name),
+        f"{name}_spearman": _value(spearman, table, name, predicted),
+        f"{name}_mae": _value(mae, table, name, predicted),
+    }
+
+
+def _target_metrics(table: pd.DataFrame, scale: Scale) -> dict[str, float]:
+    name, predicted, (low, high) = scale.name, prediction_column(scale.name), scale.total_range
+    statistics = {"mae": mae, "spearman": spearman, "pearson": pearson, "kappa": kappa}
+    metrics = {key: _value(statistic, table, name, predicted) for key, statistic in statistics.items()}
+    metrics["relative_mae"] = metrics["mae"] / (high - low)
+    for key in ("mae", "kappa"):
+        metrics[f"{key}_standard_error"] = _standard_error(statistics[key], table, name, predicted)
+    return {f"{name}_{key}": value for key, value in metrics.items()}
+
+
+def _value(
+    statistic: Statistic,
+    table: pd.DataFrame,
+    truth: str,
+    column: str = "score",
+    rows: np.ndarray | bool = True,
+) -> float:
+    return bootstrap(statistic, table, truth, column, rows=rows, resamples=0)[0]
+
+
+def _standard_error(statistic: Statistic, table: pd.DataFrame, truth: str, column: str = "score") -> float:
+    """From the spread between folds. Repeats reuse the same films, so they do not shrink it."""
+    rows, predictions = known(table, truth, column), repeats(table, column)
+    folds = np.array([table[f"fold_{repeat}"] for repeat in range(len(predictions))])
+    numbers = np.arange(folds.max() + 1)[:, None]
+    by_fold = [
+        statistic(1.0 * (held_out_by[rows] == numbers), values(table, truth)[rows], predicted[rows])
+        for held_out_by, predicted in zip(folds, predictions, strict=True)
+    ]
+    return float(pd.Series(np.concatenate(by_fold)).std() / np.sqrt(len(numbers)))
