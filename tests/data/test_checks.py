@@ -46,7 +46,9 @@ def test_phantoms_pass_and_each_file_is_decoded_once(study, monkeypatch):
     assert Counter(reads) == Counter([*training.films["file"], *validation.films["file"]])
     assert prepared.dropped.empty
     prepared.dropped.to_parquet(study / "dropped.parquet")
-    pd.testing.assert_frame_equal(prepared.training.films.drop(columns="digest"), training.films)
+    pd.testing.assert_frame_equal(
+        prepared.training.films.drop(columns=["digest", "signature"]), training.films
+    )
     film = prepared.validation.films.iloc[0]
     assert film["digest"] == hashlib.sha256(Path(film["file"]).read_bytes()).hexdigest()
     assert set(prepared.masks.films["patient"]) == set(training.films["patient"])

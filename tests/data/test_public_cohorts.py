@@ -42,7 +42,7 @@ def test_cohen_keeps_frontal_films_and_labels_only_what_is_stated(tmp_path):
     assert films["projection"].tolist() == ["AP", "AP", "PA", "", "PA"]
     np.testing.assert_array_equal(films["label"], [1, np.nan, 0, np.nan, np.nan])
     np.testing.assert_array_equal(films["went_icu"], [1, 1, 0, np.nan, np.nan])
-    assert films["brixia"].isna().all()
+    assert cohort.scales == () and "brixia" not in films
     assert [(each.name, each.cause) for each in cohort.passed_over] == [
         ("side.jpg", "not a frontal view"),
         ("scan.nii.gz", "not a radiograph"),

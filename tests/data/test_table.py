@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from mavidh.data import labels
-from mavidh.data.cohort import COLUMNS, ZONES
+from mavidh.data.cohort import COLUMNS
 from mavidh.data.table import load_table
 from mavidh.errors import MavidhError
+from mavidh.tasks.scale import Scale
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_bad_cells_are_collected_with_their_rows(load):
 
 def test_label_sets_keep_unknowns_unknown(load):
     films = load(
-        f"file,patient,label,went_icu,brixia,subset_audit,{','.join(ZONES)}\n"
+        f"file,patient,label,went_icu,brixia,subset_audit,{','.join(Scale.read('brixia').region_columns)}\n"
         "a,1,,Y,,Y,3,3,2,0,0,0\nb,2,N,N,7,,3,3,3,3,3,3\nc,3,Y,,,N,3,3,3,,,\n"
     ).films
     np.testing.assert_array_equal(films["brixia"], [8, 7, np.nan])

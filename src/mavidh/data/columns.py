@@ -43,6 +43,17 @@ class Columns:
         return found
 
 
+def is_optional_column(column: str) -> bool:
+    """Whether a user's table may bring this column: a lab value, a peer's score or a subset."""
+    found = Columns.of([column])
+    return bool(found.labs or found.peers or found.subsets)
+
+
+def resembles(column: str, rating: str) -> bool:
+    """Whether a column that is not read may be meant as that rating, as `mrale_2` or `total_mrale` is."""
+    return rating.replace("_", "") in column.replace("_", "")
+
+
 def peer_column(name: str) -> str:
     return f"peer_{name}"
 

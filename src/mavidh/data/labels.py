@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from mavidh.data.cohort import RATINGS
 from mavidh.errors import MavidhError
+from mavidh.tasks.scale import built_in_scales
 
 LabelSet = Callable[[pd.DataFrame], pd.Series]
 
@@ -22,7 +22,8 @@ def icu_outcome(films: pd.DataFrame) -> pd.Series:
 
 def rated_severe(films: pd.DataFrame, *, brixia_at_least: float) -> pd.Series:
     """Whether the reference rater's Brixia total reaches `brixia_at_least`."""
-    if not 0 < brixia_at_least <= RATINGS["brixia"]:
-        raise MavidhError(f"brixia_at_least must be above 0 and at most 18, not {brixia_at_least}.")
-    total = films["brixia"]
+    low, high = built_in_scales()["brixia"].total_range
+    if not low < brixia_at_least <= high:
+        raise MavidhError(f"brixia_at_least must be above {low} and at most {high}, not {brixia_at_least}.")
+    total = films.reindex(columns=["brixia"])["brixia"]
     return total.ge(brixia_at_least).astype(float).where(total.notna()).rename("label")

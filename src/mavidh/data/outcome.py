@@ -6,6 +6,7 @@ from functools import partial
 from inspect import isfunction
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from mavidh.data.labels import LabelSet, given, icu_outcome, rated_severe
@@ -28,17 +29,24 @@ class Outcome:
 
     @classmethod
     def of(cls, films: pd.DataFrame, label_set: LabelSet) -> Self:
-        """The label set of training. If that does not give both classes here, the cohort's own label."""
+        """The label set of training. If that does not give both classes here, the cohort's own label.
+
+        A cohort that has no label of its own keeps what the label set gives, which may be NaN throughout.
+        """
         meaning = _meaning(label_set)
-        with suppress(
-            KeyError, AttributeError
-        ):  # a user's label set may read a column that only training has
-            if (labels := label_set(films).astype(float)).nunique() == 2:
-                return cls(labels, meaning, meaning, as_trained=True)
+        films = films.reindex(columns=films.columns.union(["label", "icu_admission"], sort=False))
+        labels = pd.Series(np.nan, index=films.index, name="label")
+        # A user's label set may read a column that only the training cohort has.
+        with suppress(KeyError, AttributeError):
+            labels = label_set(films).astype(float)
+        if labels.nunique() == 2 or given(films).isna().all():
+            return cls(labels, meaning, meaning, as_trained=True)
         is_icu = given(films).eq(films["icu_admission"].notna()).all()
         return cls(given(films), meaning, _MEANINGS[icu_outcome if is_icu else given], as_trained=False)
 
     def __str__(self) -> str:
+        if self.labels.isna().all():
+            return "The cohort has no labels, so no outcome is judged."
         if self.as_trained:
             return f"Training and validation have one outcome: {self.trained_on}."
         return (

@@ -18,7 +18,7 @@ _BUILT_IN = Path(__file__).with_name("scales")
 _COLUMN = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 # The columns of a cohort's table, and of a table of scores.
 _TAKEN = re.compile(
-    r"file|name|row|patient|label|went_icu|day|date|projection|sex|modality|reader|digest|signature"
+    r"file|name|row|patient|label|went_icu|day|date|projection|sex|modality|reader|cohort|digest|signature"
     r"|status|score|reason|note|decision|model|mask_quality|threshold|picture|learnt"
     r"|(icu|lab|peer|subset|control|predicted|fold)_.*"
 )
@@ -30,7 +30,8 @@ class Scale:
 
     `low` and `high` bound each region, or the total where there are no regions. `regions` gives the zones
     that each covers: any of `ZONES`, or a whole side, `right` or `left`. `classes` name the ratings from 0
-    up, and take the place of `high`.
+    up, and take the place of `high`. A `reserved` scale's columns are ratings in any table, so a bad cell in
+    them is a problem even where nobody asked for the scale.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Scale:
     adds_up: Literal["sum", "mean"] = "sum"
     classes: list[str] = field(default_factory=list)
     instructions: str = ""
+    reserved: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.classes:

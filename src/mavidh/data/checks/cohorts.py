@@ -1,24 +1,30 @@
 """Faults of one cohort or table of films, each tied to its row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
 from mavidh.data.checks.survey import Survey
-from mavidh.data.cohort import RATINGS, Cohort
-from mavidh.data.problems import Problem
+from mavidh.data.ratings import rating_ranges
+from mavidh.tasks.scale import Scale
 
-#: A film's position in its table, and what is wrong with it.
+#: A film's index in its table, and what is wrong with it.
 Fault = tuple[int, str]
 
 
-def cell_faults(cohort: Cohort) -> Iterator[Fault]:
+def cell_faults(films: pd.DataFrame, scales: Sequence[Scale]) -> Iterator[Fault]:
     """Values that could be read, but cannot be right."""
+    ranges = [rating_ranges(scale, films) for scale in scales]
     spelling: dict[str, str] = {}
-    for position, film in enumerate(cohort.films.to_dict("records")):
-        for rating, top in RATINGS.items():
-            if film[rating] < 0 or film[rating] > top:
-                yield position, f"{rating} is {film[rating]:g}, off its scale of 0 to {top:g}"
+    for position, film in zip(films.index, films.to_dict("records"), strict=True):
+        for columns in ranges:
+            off_scale = [
+                f"{column} is {film[column]:g}, off its scale of {low:g} to {high:g}"
+                for column, (low, high) in columns.items()
+                if film[column] < low or film[column] > high
+            ]
+            # The later ones may only be sums or means of the first.
+            yield from ((position, cause) for cause in off_scale[:1])
         patient = film["patient"]
         if (first := spelling.setdefault(patient.casefold(), patient)) != patient:
             yield position, f"patients {patient} and {first} differ only in letter case; write one id one way"
@@ -28,7 +34,7 @@ def cell_faults(cohort: Cohort) -> Iterator[Fault]:
 
 def file_faults(films: pd.DataFrame, survey: Survey) -> Iterator[Fault]:
     """Files that are missing or unreadable."""
-    for position, inspection in enumerate(survey.inspect(films["file"])):
+    for position, inspection in zip(films.index, survey.inspect(films["file"]), strict=True):
         if inspection.refusal:
             yield position, inspection.refusal
 
@@ -41,18 +47,6 @@ def duplicate_faults(films: pd.DataFrame, duplicates: Iterable[tuple[int, int]])
     for later, earlier in first_copy.items():
         first = films.iloc[earlier]
         where = f"row {first['row']} ({first['name']})" if "row" in first else first["name"]
+        if first.get("cohort") != films.iloc[later].get("cohort"):
+            where += f" of {first['cohort']}"
         yield later, f"a duplicate: the same picture as {where}"
-
-
-def class_problems(
-    source: str, patients: pd.Series, labels: pd.Series, *, need: int, why: str
-) -> list[Problem]:
-    """Each class must have `need` patients."""
-    if labels.isna().all():
-        return [Problem(source, "no film has a label; add or map the column that the labels are taken from")]
-    counts = {label: patients[labels == value].nunique() for label, value in (("yes", 1), ("no", 0))}
-    return [
-        Problem(source, f"too few patients are labelled {label}: {count}, and {why} at least {need}")
-        for label, count in counts.items()
-        if count < need
-    ]

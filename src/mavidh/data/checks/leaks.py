@@ -1,4 +1,4 @@
-"""Keep the validation cohort's patients and pictures out of everything that is trained."""
+"""Keep the report cohorts' patients and pictures out of everything that is trained."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,7 +62,10 @@ def without_overlap(
     name: str = "training",
     survey: Survey | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """(kept, dropped). Built-in data loses all of an overlapping patient; a user's raises `LeakError`."""
+    """(kept, dropped). Built-in data loses all of an overlapping patient; a user's raises `LeakError`.
+
+    A user cannot know whom `split_cohort` holds out, so an overlap with such a cohort is dropped too.
+    """
     films = films.reset_index(drop=True)
     overlap = find_overlap(
         films,
@@ -72,7 +75,7 @@ def without_overlap(
         by_stem=builtin and validation.builtin,
         survey=survey,
     )
-    if not builtin and not overlap.empty:
+    if not (builtin or validation.split_from or overlap.empty):
         raise LeakError([_describe(film, name, validation.name) for film in overlap.to_dict("records")])
 
     found = dict(zip(overlap.index, overlap[list(_EVIDENCE)].itertuples(index=False, name=None), strict=True))
@@ -89,13 +92,15 @@ def find_duplicates(films: pd.DataFrame, *, survey: Survey | None = None) -> lis
     return [(later, earlier) for later, earlier, _ in _same_pictures(films, None, survey or Survey())]
 
 
-def merge_patients(films: pd.DataFrame, *, duplicates: list[tuple[int, int]] | None = None) -> pd.DataFrame:
+def merge_patients(
+    films: pd.DataFrame, *, duplicates: list[tuple[int, int]] | None = None, survey: Survey | None = None
+) -> pd.DataFrame:
     """Give one id to patients who share a picture: one case, published twice, would leak across folds.
 
     `duplicates` spares the search, where `find_duplicates` has run.
     """
     patients = films["patient"].copy()
-    for pair in find_duplicates(films) if duplicates is None else duplicates:
+    for pair in find_duplicates(films, survey=survey) if duplicates is None else duplicates:
         kept, merged = sorted(patients.iloc[list(pair)])
         if kept:  # rows that name no patient are not all one patient's
             patients = patients.replace(merged, kept)

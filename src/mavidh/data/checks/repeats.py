@@ -1,22 +1,28 @@
 """Keep one row for each picture, with all that the rows of its copies say."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 
 import pandas as pd
 
 REPEATED = "a repeated picture"
 REPEATED_IN_CONFLICT = "a repeated picture, labelled otherwise than the copy that is kept"
+RATED_OTHERWISE = "a repeated picture, rated otherwise than the copy that is kept"
 
-_OF_THE_COPY = ("file", "name", "row", "patient", "source", "masks", "digest", "film_digest")
+_OF_THE_COPY = ("file", "name", "row", "patient", "cohort", "source", "masks", "digest", "film_digest")
 _OUTCOMES = ("label", "went_icu")
 
 
 def without_repeats(
-    films: pd.DataFrame, duplicates: Iterable[tuple[int, int]]
+    films: pd.DataFrame,
+    duplicates: Iterable[tuple[int, int]],
+    *,
+    preferred: Container[int] = (),
+    ratings: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """(kept, dropped). The first copy stays, and takes from the others whatever it does not know.
 
-    `duplicates` are pairs of index values; those that `films` lacks only link other copies.
+    `duplicates` are pairs of index values; those that `films` lacks only link other copies. A `preferred`
+    row stays before an earlier one. `ratings` are the columns of the scales' totals.
     """
     copies_of: dict[int, set[int]] = {}
     for pair in duplicates:
@@ -25,16 +31,19 @@ def without_repeats(
 
     kept, evidence, match = films.copy(), {}, {}
     for row in films.index.intersection(list(copies_of)).sort_values():
-        if (first := min(copies_of[row].intersection(films.index))) == row:
+        first = min(copies_of[row].intersection(films.index), key=lambda copy: (copy not in preferred, copy))
+        if first == row:
             continue
         for column in films.columns.difference(_OF_THE_COPY):
             if _says_nothing(kept[column]).loc[first]:
                 kept.loc[first, column] = films.loc[row, column]
-        conflict = any(
-            pd.notna(films.loc[row, column]) and films.loc[row, column] != kept.loc[first, column]
-            for column in films.columns.intersection(_OUTCOMES)
-        )
-        evidence[row], match[row] = REPEATED_IN_CONFLICT if conflict else REPEATED, films["name"][first]
+        conflicts = [
+            reason
+            for reason, columns in ((REPEATED_IN_CONFLICT, _OUTCOMES), (RATED_OTHERWISE, ratings))
+            for column in films.columns.intersection(columns)
+            if pd.notna(films.loc[row, column]) and films.loc[row, column] != kept.loc[first, column]
+        ]
+        evidence[row], match[row] = (*conflicts, REPEATED)[0], films["name"][first]
     dropped = films.loc[list(evidence)].assign(evidence=list(evidence.values()), match=list(match.values()))
     return kept.drop(index=dropped.index), dropped
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from mavidh.data.checks.fingerprints import FILM_SIZE, Fingerprint, take_fingerprint
+from mavidh.data.checks.learnt import take_signature
 from mavidh.errors import Refusal
 from mavidh.imaging.film import Film
 from mavidh.imaging.reader import read_film
@@ -24,6 +25,7 @@ class Inspection:
     digest: str = ""
     film: Film | None = None
     fingerprint: Fingerprint | None = None
+    signature: str = ""
     refusal: str = ""
 
 
@@ -59,4 +61,5 @@ def _inspect(file: str) -> Inspection:
         return Inspection(refusal=str(refusal))
     except OSError as error:
         return Inspection(refusal=f"the file cannot be read: {error.strerror}")
-    return Inspection(digest, film, take_fingerprint(film))
+    fingerprint = take_fingerprint(film)
+    return Inspection(digest, film, fingerprint, take_signature(digest, fingerprint))

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mavidh.data.cohort import ZONES, Cohort
+from mavidh.data.cohort import Cohort
 from mavidh.data.problems import Problem
 from mavidh.data.sources.layout import public_path
 from mavidh.data.table.cells import Cells, is_frontal_view, is_radiograph
 from mavidh.data.table.spreadsheet import read_table
+from mavidh.tasks.scale import built_in_scales
 
 _METADATA = ("patientid", "filename", "finding", "view", "modality", "went_icu", "in_icu")
 
@@ -66,7 +67,7 @@ def _ratings(data_dir: Path, unreadable: list[Problem]) -> dict[str, pd.Series]:
     if (path := folder / "brixia.csv").exists():
         parts = [f"{rater}-{part}" for rater in "SJ" for part in (*"ABCDEF", "Global")]
         brixia = _numbers_by_file(path, "filename", parts, unreadable)
-        for zone, letter in zip(ZONES, "ABCDEF", strict=True):
+        for zone, letter in zip(built_in_scales()["brixia"].region_columns, "ABCDEF", strict=True):
             ratings[zone] = brixia[[f"S-{letter}", f"J-{letter}"]].mean(axis=1)
         ratings |= {"brixia": brixia["S-Global"], "peer_junior": brixia["J-Global"]}
 

@@ -1,5 +1,6 @@
-"""The scale on which each public peer answers. Any other peer's score is only ranked against ratings."""
+"""Other models and readers whose scores come with the public data."""
 
+#: The scale that a peer answers on, by its plain name. Any other peer can only be ranked against a rating.
 PEER_SCALES: dict[str, str] = {
     "junior": "brixia",
     "bsnet": "brixia",

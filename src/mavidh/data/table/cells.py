@@ -74,6 +74,9 @@ class Cells:
     def from_workbook(self) -> bool:
         return self._delimiter == ""
 
+    def has(self, column: str) -> bool:
+        return column_key(column) in self._table
+
     def text(self, column: str) -> pd.Series:
         key = column_key(column)
         return self._table[key] if key in self._table else pd.Series("", index=self._table.index, dtype=str)
@@ -109,8 +112,9 @@ class Cells:
     def sexes(self, column: str) -> pd.Series:
         return self._parse(column, _sex, "")
 
-    def complain(self, row: int, cause: str) -> None:
-        self.problems.append(Problem(self._source, cause, row, self._names[row]))
+    def complain(self, row: int | None, cause: str) -> None:
+        """With no `row`, it is about the whole table, and leaving films out cannot mend it."""
+        self.problems.append(Problem(self._source, cause, row, "" if row is None else self._names[row]))
 
     def complain_of(self, row: int, column: str, complaint: str) -> None:
         cell = self.text(column)[row]

@@ -16,6 +16,7 @@ def read_table(path: str | Path, *, required: Collection[str] = ()) -> pd.DataFr
     Columns are named by `column_key`. Blank rows, `#` lines and titles above the header are skipped.
     `required` columns must be there, and help to tell the header from a title and to choose a sheet.
     `attrs["delimiter"]`, which is "" for a workbook, lets `Cells` tell decimals from thousands.
+    `attrs["unnamed"]` counts from 1 the columns that hold something and are left out for want of a name.
     """
     # These need the extra `train`, and `mavidh download` imports the loaders without it.
     from mavidh.data.table.delimited import check_quotes, read_delimited
@@ -47,6 +48,14 @@ def read_table(path: str | Path, *, required: Collection[str] = ()) -> pd.DataFr
     }
     table = pd.DataFrame(columns, index=pd.Index(list(rows), dtype=int), dtype=str)
     table.attrs["delimiter"] = delimiter
+    table.attrs["unnamed"] = sorted(
+        {
+            position + 1
+            for cells in rows.values()
+            for position, cell in enumerate(cells)
+            if cell.strip() and not any(header[position : position + 1])
+        }
+    )
     return table
 
 
