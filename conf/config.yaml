@@ -2,6 +2,7 @@
 # `scorer.C=0.1`, and print the result with `--cfg job`.
 defaults:
   - _self_
+  - task: icu
   - labels: icu # before `data`, which may choose another
   - data: public
   - masks: v7
@@ -28,8 +29,16 @@ register: true # whether `run` and `train-segmenter` make a version
 seed: 0
 data_dir: ??? # the folder that `mavidh download` fills
 cache_dir: outputs # under the project's root; safe to delete
+scales: [] # YAML files of further scales that the tables are rated on
 segmenter_folds: null # also train the segmenter on this many folds, and log their mean validation Dice
 loader_workers: 0 # processes that make the segmenter's batches; they change no result
+
+start_from: null # a model to take the segmenter, the screen and the features from: a name, version, alias or folder
+take: # the model that each part is taken from; null trains it
+  segmenter: ${start_from}
+  screen: ${start_from}
+  features: ${start_from}
+  severity: null
 
 split: # of the mask set, by patient; the test split is used for nothing but the reported Dice
   seed: ${seed}

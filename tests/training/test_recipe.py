@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hydra import compose, initialize_config_dir
+from mavidh.training.severity.recipe import Recipe
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -14,7 +15,6 @@ from mavidh.inference.head import Head
 from mavidh.stages.settings import build
 from mavidh.training.severity.findings import AsExtracted, FeatureLayout
 from mavidh.training.severity.rated_findings import RatedFindings
-from mavidh.training.severity.recipe import Recipe
 
 LAYOUT = FeatureLayout(width=24, names=[], by_zone=True)
 RATED = RatedFindings(penalty=1e-3, mirror=True)

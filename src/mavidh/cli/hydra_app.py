@@ -19,7 +19,8 @@ _PACKAGE = Path(mavidh.__file__).parent
 # A wheel has `conf/` inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 _PATH_SETTING = re.compile(
-    r"(\+*(?:\w+_dir|[\w.]+\.(?:csv|images|masks|patients|weights)))=(?!null$|['\"])(.+)"
+    r"(\+*(?:\w+_dir|start_from|take\.\w+|task\.scale|data\.also_(?:train|report)\.[\w-]+"
+    r"|[\w.]+\.(?:csv|images|masks|patients|weights)))=(?!null$|['\"{])(.+)"
 )
 _PLAIN_PATH = re.compile(r"(?!(true|false|null|inf|nan)$)(\.*/|[a-z])[\w./-]*", re.ASCII | re.IGNORECASE)
 
@@ -42,13 +43,12 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         """Gives what the user can mend, to which Hydra would add lines of its own if it were raised."""
         from hydra.core.hydra_config import HydraConfig
 
-        from mavidh.stages.settings import check_settings, note_choices
-
         quieten_libraries()  # a launcher may have brought this to another process
-        note_choices(cfg, HydraConfig.get())
+        from mavidh.stages.hydra_config import read_settings
+
+        composed = HydraConfig.get()
         try:
-            check_settings(cfg)
-            task(cfg)
+            task(read_settings(cfg, choices=composed.runtime.choices, overrides=composed.overrides.task))
         except (MavidhError, OSError, OmegaConfBaseException) as error:
             mistakes.append(error)
             return error
@@ -76,10 +76,12 @@ def _for_hydra(arguments: list[str], command: str) -> list[str]:
     """Hydra's parser takes overrides only if no flag comes between them."""
     from hydra._internal.utils import get_args_parser
 
+    from mavidh.tracking.migrations import migrate_override
+
     parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
     if unknown:
         raise MavidhError(f"unrecognized arguments: {' '.join(unknown)} (see `mavidh {command} --help`)")
-    overrides = [*map(_quote_path, parsed.overrides)]
+    overrides = [_quote_path(_task_file(migrate_override(override))) for override in parsed.overrides]
     _check_options(overrides)
     if parsed.info:  # Hydra prints it through its log
         logging.disable(logging.NOTSET)
@@ -104,6 +106,11 @@ def _check_options(overrides: list[str]) -> None:
         if any(value is None or isinstance(value, int | float) for value in values):
             known = f" {group} takes {', '.join(options)}." if options else ""
             raise MavidhError(f"{override.input_line} names no option.{known}")
+
+
+def _task_file(argument: str) -> str:
+    """`task=FILE.yaml` names a scale's file, and not one of the group's options."""
+    return re.sub(r"^task=(?=.+\.ya?ml$)", "task.scale=", argument)
 
 
 def _quote_path(argument: str) -> str:

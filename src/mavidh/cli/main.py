@@ -1,6 +1,7 @@
 """The `mavidh` command."""
 
 import os
+import re
 import sys
 import textwrap
 import traceback
@@ -24,7 +25,8 @@ COMMANDS = {
     "train-segmenter": (HYDRA, "train the lung segmenter"),
     "extract": (HYDRA, "compute the training films' features"),
     "fit": (HYDRA, "cross-validate and fit the scorer, as a new run"),
-    "evaluate": (HYDRA, "score the validation cohort with a run's model"),
+    "evaluate": (HYDRA, "judge a model on your tables (MODEL --cohort TABLE), or a run on its own cohorts"),
+    "calibrate": ("site", "register a version that is calibrated to your table"),
     "register": (HYDRA, "make a run's model the candidate"),
     "rerun": ("rerun", "repeat a run from its logged config"),
     "compare": ("compare", "compare runs or versions on the same films"),
@@ -38,6 +40,7 @@ COMMANDS = {
     "download": ("download", "fetch the public data"),
     "score": ("score", "score files and folders"),
 }
+ARGUMENTS = "mavidh.arguments"  # in Click's `meta`: the command line, for a run to record
 FAILED = 2
 INTERRUPTED = 130
 
@@ -66,6 +69,8 @@ class _LazyGroup(click.Group):
             return None
         quieten_libraries()
         module, _ = COMMANDS[cmd_name]
+        if cmd_name == "evaluate" and _names_a_model(ctx.meta[ARGUMENTS][1:]):
+            module = "site"
         if module == HYDRA:
             return _HydraCommand(cmd_name)
         return getattr(import_module(f"mavidh.cli.{module}"), cmd_name.replace("-", "_"))
@@ -73,6 +78,12 @@ class _LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+def _names_a_model(arguments: Sequence[str]) -> bool:
+    """Otherwise `evaluate` is the stage, which takes Hydra's overrides or run ids."""
+    is_model = arguments and not re.fullmatch(r"[-+~].*|.*=.*|[0-9a-f]{32}", arguments[0])
+    return bool(is_model) or any(argument.partition("=")[0] == "--cohort" for argument in arguments)
 
 
 @click.group(
@@ -90,7 +101,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     sys.excepthook = lambda *error: sys.stderr.write(redact("".join(traceback.format_exception(*error))))
     try:
         # Click's own `main` exits with 1 on a closed pipe or an interrupt, and commands give 1 a meaning.
-        with _mavidh.make_context("mavidh", list(sys.argv[1:] if arguments is None else arguments)) as ctx:
+        arguments = sys.argv[1:] if arguments is None else arguments
+        with _mavidh.make_context("mavidh", list(arguments)) as ctx:
+            ctx.meta[ARGUMENTS] = arguments
             return _mavidh.invoke(ctx)
     except click.exceptions.Exit as finished:  # after --help or --version
         return finished.exit_code

@@ -12,5 +12,5 @@ def stage(name: str) -> int:
     from mavidh.stages.dvc import run_stage
 
     with exit_on_signals():
-        print(run_stage(name))
+        run_stage(name)
     return 0

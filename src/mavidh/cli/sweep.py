@@ -23,7 +23,6 @@ from mavidh.sweeps.driver import drive, driver_lock, open_sweep
 from mavidh.sweeps.leaderboard import STATES, result
 from mavidh.sweeps.plan import Plan
 from mavidh.sweeps.report import report, save_view, summary
-from mavidh.sweeps.warm import Warm
 from mavidh.sweeps.worker import Sweep
 from mavidh.tracking.processes import is_held
 from mavidh.tracking.runs import KEY
@@ -34,11 +33,12 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENC
 
 
 def sweep(command: str, master: DictConfig, context: HydraContext, task: TaskFunction) -> None:
-    plan, warm = Plan.of(command, master, context.config_loader), Warm()
+    plan = Plan.of(command, master, context.config_loader)
     if command in _UNRANKED or "analysis" in master:
         _raise_failure(_launch(plan, context, task, [plan.overrides(each) for each in plan.space.points()]))
         return
-    with open_sweep(plan, warm) as opened:
+    with open_sweep(plan) as opened:
+        plan = opened.plan
         master.hydra.sweep.dir = str(opened.study.folder)  # for submitit's logs
         save_view(opened)
         ended = len(opened.study.trials(*STATES))
@@ -88,7 +88,7 @@ def _raise_failure(jobs: list[JobReturn]) -> None:
 def _work(sweep: Sweep, only: int | None, cfg: DictConfig) -> None:
     quieten_libraries()
     with stop_at_time_limit(), exit_on_signals(), _following_driver(sweep):
-        for trial in sweep.work(Warm(), only):
+        for trial in sweep.work(only):
             outcome = result(trial).get("reason") or f"{sweep.plan.objective} {trial.value:.4f}"
             count = f"{len(sweep.study.trials(*STATES))}/{sweep.study.size}"
             print(

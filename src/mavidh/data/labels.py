@@ -20,6 +20,12 @@ def icu_outcome(films: pd.DataFrame) -> pd.Series:
     return films["went_icu"].astype(float).rename("label")
 
 
+def rated_at_least(films: pd.DataFrame, *, scale: str, level: float) -> pd.Series:
+    """Whether the total on any scale reaches `level`."""
+    total = films.reindex(columns=[scale])[scale]
+    return total.ge(level).astype(float).where(total.notna()).rename("label")
+
+
 def rated_severe(films: pd.DataFrame, *, brixia_at_least: float) -> pd.Series:
     """Whether the reference rater's Brixia total reaches `brixia_at_least`."""
     low, high = built_in_scales()["brixia"].total_range

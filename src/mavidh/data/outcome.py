@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mavidh.data.labels import LabelSet, given, icu_outcome, rated_severe
+from mavidh.data.labels import LabelSet, given, icu_outcome, rated_at_least, rated_severe
 
 _MEANINGS: dict[object, str] = {
     given: "the cohort's label",
     icu_outcome: "whether the patient was ever in intensive care",
+    rated_at_least: "{scale} of at least {level:g}",
     rated_severe: "a Brixia total of at least {brixia_at_least}",
 }
 

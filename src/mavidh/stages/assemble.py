@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
-from mavidh.evaluation.metrics.agreement import cross_validated_intervals
 from mavidh.evaluation.report.figures import preprocessing_steps
 from mavidh.evaluation.report.plotting import save
 from mavidh.imaging.preprocess import isolate
@@ -15,8 +14,8 @@ from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.manifest import Manifest, Part
 from mavidh.stages.bundle import lineage, log_bundle
 from mavidh.stages.extract import Extracted, Networks
-from mavidh.stages.fit import Validated
-from mavidh.stages.parts import ReadyPart
+from mavidh.stages.fit import Validated, cross_validated_intervals
+from mavidh.stages.parts import CALIBRATION, ReadyPart
 from mavidh.stages.prepare import Data
 from mavidh.stages.quantise import quantise_networks
 from mavidh.stages.reference import training_reference
@@ -37,17 +36,27 @@ def bundle_fitted(
         training_reference(settings, data, networks, extracted, validated.out_of_fold).write(head)
         metrics = cross_validated_intervals(validated.table, settings.task)
         severity = ReadyPart(sorted(head.iterdir()), sorted(films["signature"]), Part(metrics=metrics))
-        served = quantise_networks(settings, data, networks, fitted, films, run, int8) if settings.int8 else networks
+        served = (
+            quantise_networks(settings, data, networks, fitted, films, run, int8)
+            if settings.int8
+            else networks
+        )
 
         lungs = extracted.store.finder.find(film_bytes(next(films.itertuples())))
         steps, _ = isolate(lungs.film.pixels, lungs.weights, lungs.box, networks.preprocessing)
         save(preprocessing_steps(lungs.film.pixels, lungs.weights, steps), figures / "preprocessing.png")
         run.log_folder(figures)
+        facts = {
+            "name": settings.name,
+            "seed": settings.seed,
+            "labels": settings.labels.root,
+            "phantoms": bool(settings.data.generate),
+        }
         draft = Manifest(
             networks.preprocessing,
             targets.findings,
             validated.threshold,
-            lineage(run, seed=settings.seed, labels=settings.labels.root, **data.tags()),
+            lineage(run, **facts, **data.tags()),
             task=targets.task,
             scales=targets.scales,
             layout=networks.layout,
@@ -69,8 +78,14 @@ def check_fits(severity: StoredModel, features: StoredModel | None) -> None:
 
 def bundle_taken(settings: Settings, data: Data, networks: Networks, source: StoredModel, run: Run) -> None:
     """With the `source`'s task, threshold and calibration, which belong to its severity model."""
-    facts = {"seed": settings.seed, "labels": source.manifest.lineage.get("labels"), **data.tags()}
+    facts = {
+        "name": settings.name,
+        "seed": settings.seed,
+        "labels": source.labels,
+        "phantoms": source.is_of_phantoms,
+        **data.tags(),
+    }
     draft = replace(source.manifest, lineage=lineage(run, **facts), layout=networks.layout)
-    calibration = {name: learnt for name, learnt in source.learnt.items() if name == "calibration"}
+    calibration = {name: learnt for name, learnt in source.learnt.items() if name == CALIBRATION}
     run.log_metrics({} if draft.threshold is None else {"threshold": draft.threshold})
     log_bundle(run, draft, networks.parts | {"severity": source.part("severity")}, calibration)

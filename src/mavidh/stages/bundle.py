@@ -10,7 +10,7 @@ from typing import Any
 
 from mavidh import __version__
 from mavidh.data.phantoms import draw_phantom
-from mavidh.inference.bundle import MANIFEST, seal
+from mavidh.inference.bundle import MANIFEST, open_bundle, seal
 from mavidh.inference.known_answer import record_answer, write_phantom
 from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
@@ -18,6 +18,8 @@ from mavidh.serving.locate import BUNDLE
 from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
 from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run, git_state
+
+COMMAND = "mavidh.command"  # a tag of a run that no settings made: the command that did
 
 
 def task_tags(task: Task) -> dict[str, str]:
@@ -32,7 +34,7 @@ def has_bundle(run: Run) -> bool:
     return run.has(f"{BUNDLE}/{MANIFEST}")
 
 
-def log_bundle(run: Run, draft: Manifest, parts: Mapping[str, ReadyPart], also_learnt: Learnt) -> None:
+def log_bundle(run: Run, draft: Manifest, parts: Mapping[str, ReadyPart], also_learnt: Learnt) -> Manifest:
     """The run also gets the metrics that its taken parts came with."""
     records = {name: part.record for name, part in parts.items()}
     draft = replace(draft, parts=records, int8=any(part.int8 for part in parts.values()))
@@ -48,7 +50,9 @@ def log_bundle(run: Run, draft: Manifest, parts: Mapping[str, ReadyPart], also_l
         write_phantom(folder, phantom.pixels, phantom.mask)
         record_answer(Pipeline(folder, draft=draft), folder)
         seal(folder, draft)
+        manifest = open_bundle(folder)
         # The manifest goes last, so that an interrupted upload does not pass for a bundle.
         (folder / MANIFEST).rename(Path(aside, MANIFEST))
         run.log_folder(folder, BUNDLE)
         run.log_folder(Path(aside), BUNDLE)
+    return manifest

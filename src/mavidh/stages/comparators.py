@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from mavidh.data.columns import peer_column
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
 from mavidh.evaluation.analyses.brought_scores import brought_scores
@@ -13,7 +14,6 @@ from mavidh.progress import progress
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest
 from mavidh.stages.settings import EvaluationSettings
-from mavidh.data.columns import peer_column
 
 
 def brought(settings: EvaluationSettings, films: pd.DataFrame) -> pd.DataFrame:

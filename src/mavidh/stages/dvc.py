@@ -86,7 +86,11 @@ def _train_segmenter(settings: Settings, out: Path) -> None:
 def _extract(settings: Settings, out: Path) -> None:
     runner = tracked_runner(settings, out)
     runner.extract()
-    trained = [part.folder for part in (runner.networks.screen, runner.networks.features) if not part.record.taken_from]
+    trained = [
+        part.folder
+        for part in (runner.networks.screen, runner.networks.features)
+        if not part.record.taken_from
+    ]
     stores = [] if settings.take.severity else [runner.extracted.store.folder]
     (out / "features").mkdir(exist_ok=True)
     keep_cached(settings.cache, out / "features", *trained, *stores)
@@ -136,7 +140,9 @@ def _name_outputs(run: Run, out: Path, last: str) -> None:
 
 
 def _write_metrics(logged: dict[str, float], prefix: str, settings: Settings, file: Path) -> None:
-    of_the_task = re.compile(rf"(cv/{settings.task.target}_|validation/{settings.task.target}/)(mae|pearson|kappa)")
+    of_the_task = re.compile(
+        rf"(cv/{settings.task.target}_|validation/{settings.task.target}/)(mae|pearson|kappa)"
+    )
     metrics = {
         name: value
         for name, value in sorted(logged.items())

@@ -50,7 +50,9 @@ def write_plots(table: Path, threshold: float | None, folder: Path) -> None:
 
     scored = parse_table(table.read_bytes()).dropna(subset="score")
     films = scored.dropna(subset="label")
-    false, true, _ = roc_curve(films["label"], films["score"]) if films["label"].nunique() > 1 else ([], [], [])
+    false, true, _ = (
+        roc_curve(films["label"], films["score"]) if films["label"].nunique() > 1 else ([], [], [])
+    )
     pd.DataFrame({"false positive rate": false, "sensitivity": true}).to_csv(folder / "roc.csv", index=False)
     decisions = pd.DataFrame(columns=["label", "decision"])
     if threshold is not None:

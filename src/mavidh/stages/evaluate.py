@@ -45,7 +45,9 @@ def evaluate(settings: Settings, data: Data, run: Run) -> None:
     films = films.assign(**{control_column(view): scores for view, (_, scores) in controls.items()})
     cohorts[VALIDATION] = replace(cohorts[VALIDATION], films=films)
     report = ReportSettings(evaluation.resamples, evaluation.cases, evaluation.timelines)
-    log_report(run, card, cohorts, report, out_of_fold, {view: table for view, (table, _) in controls.items()})
+    log_report(
+        run, card, cohorts, report, out_of_fold, {view: table for view, (table, _) in controls.items()}
+    )
 
 
 def log_report(
@@ -81,14 +83,16 @@ def check_evaluation(settings: Settings, data: Data) -> None:
 
 def _card(settings: Settings, data: Data, run: Run, model: StoredModel) -> Card:
     tags, metrics, config = run.tags, run.metrics, settings.config
-    query = f"tags.`data.validation_hash` = '{tags['data.validation_hash']}' and metrics.`validation/films` > 0"
+    query = (
+        f"tags.`data.validation_hash` = '{tags['data.validation_hash']}' and metrics.`validation/films` > 0"
+    )
     evaluated = client().search_runs([experiment_id(settings.name)], query, max_results=50_000)
     took_parts = any(part.taken_from for part in model.manifest.parts.values())
     return Card(
         name=settings.name,
         run_name=tags["mlflow.runName"],
         manifest=model.manifest,
-        scales=list({scale.name: scale for scale in (*data.scales, *model.manifest.scales)}.values()),
+        scales=model.scales_with(data.scales),
         recipe={step: flatten({step: config[step]}) for step in _RECIPE if config.get(step)},
         data={role: (name, data.tables[role]) for role, name in data.names.items()},
         dropped=data.dropped,

@@ -72,7 +72,9 @@ def extract(settings: Settings, data: Data, networks: Networks, views: list[str]
     count_left_out(pd.concat(unused))
     scored = np.isfinite(features).all((0, 2))
     dropped = pd.concat([data.dropped, *unused], ignore_index=True)
-    return Extracted(store, films[scored].reset_index(drop=True), features[:, scored], films[~scored], dropped)
+    return Extracted(
+        store, films[scored].reset_index(drop=True), features[:, scored], films[~scored], dropped
+    )
 
 
 def export_extractor(target: Target, cache: Path) -> tuple[ReadyPart, FeatureLayout]:
@@ -82,7 +84,9 @@ def export_extractor(target: Target, cache: Path) -> tuple[ReadyPart, FeatureLay
     def export(folder: Path) -> None:
         from mavidh.training.export.network import write_extractor
 
-        layout = FeatureLayout(write_extractor(extractor, folder / EXTRACTOR), extractor.names, extractor.by_zone)
+        layout = FeatureLayout(
+            write_extractor(extractor, folder / EXTRACTOR), extractor.names, extractor.by_zone
+        )
         (folder / "layout.json").write_text(json.dumps(asdict(layout)))
 
     code = code_digest("mavidh.training.export.network"), *target_digests(target)

@@ -9,19 +9,19 @@ from hydra import compose, initialize_config_dir
 from omegaconf import DictConfig, OmegaConf
 
 from mavidh.errors import MavidhError
-from mavidh.registry.references import choose_model, model_uri
+from mavidh.registry.model_names import choose_model
+from mavidh.registry.references import model_uri
 from mavidh.stages.settings import SECTIONS_OF, Settings
+from mavidh.stages.site_table import TABLE_LOADER
 from mavidh.stages.taken import task_of
 from mavidh.stages.target import MISSING
 from mavidh.tasks.scale import Scale
 from mavidh.tracking.migrations import migrate_config
 
-_TABLE_LOADER = "mavidh.data.table.load_table"
-
 
 def pin(model: str) -> str:
     """An alias may move, so a run records the version that it named."""
-    return model_uri(model, lambda: choose_model(None))
+    return model_uri(model, choose_model)
 
 
 def read_settings(
@@ -36,8 +36,11 @@ def read_settings(
     `choices` are the options that Hydra took for each group, so that runs show `scorer=tree`. An override of
     a section that the run has no use for is refused.
     """
-    resolved: Any = OmegaConf.to_container(cfg, resolve=True)
-    config = migrate_config({name: value for name, value in resolved.items() if name not in ("sweep", "hydra")})
+    OmegaConf.resolve(cfg)  # what refers to a missing value is missing too, which may not matter
+    resolved: Any = OmegaConf.to_container(cfg)
+    config = migrate_config(
+        {name: value for name, value in resolved.items() if name not in ("sweep", "hydra")}
+    )
     _pin_parts(config, pin)
     _read_scales(config)
     _expand_tables(config.get("data"))
@@ -103,7 +106,7 @@ def _expand_tables(data: Any) -> None:
         for name, cohort in _section(data, role).items():
             if isinstance(cohort, str):
                 columns = data.get("columns") or {}
-                data[role][name] = {"_target_": _TABLE_LOADER, "csv": cohort, "name": name, "columns": columns}
+                data[role][name] = {"_target_": TABLE_LOADER, "csv": cohort, "name": name, "columns": columns}
 
 
 def _unused_sections(config: Mapping[str, Any]) -> dict[str, str]:

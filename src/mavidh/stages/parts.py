@@ -13,6 +13,7 @@ from mavidh.stages.cache import damage, digest
 from mavidh.tracking.runs import Run
 
 LEARNT = "learnt.json"
+CALIBRATION = "calibration"  # no part, but it learns from pictures too
 
 #: The signatures of the pictures that each part learnt from. None where that was not recorded.
 Learnt = Mapping[str, list[str] | None]
@@ -43,7 +44,9 @@ class ReadyPart:
 
 def record_learnt(folder: Path, films: pd.DataFrame) -> None:
     """Note in a part's folder what it is trained on."""
-    (folder / LEARNT).write_text(json.dumps(dict(sorted(zip(films["digest"], films["signature"], strict=True)))))
+    (folder / LEARNT).write_text(
+        json.dumps(dict(sorted(zip(films["digest"], films["signature"], strict=True))))
+    )
 
 
 def read_learnt(folder: Path) -> dict[str, str]:

@@ -80,7 +80,11 @@ class _Loaded:
 
     def arguments(self, settings: Settings) -> dict[str, Any]:
         """Of `Examination` and `prepare_data`."""
-        return vars(self) | {"folds": settings.cv.folds, "labels": settings.labels.build(), "task": settings.task}
+        return vars(self) | {
+            "folds": settings.cv.folds,
+            "labels": settings.labels.build(),
+            "task": settings.task,
+        }
 
 
 def check(settings: Settings) -> tuple[Examination, list[str]]:
@@ -137,7 +141,11 @@ def _load(settings: Settings) -> _Loaded:
     training = load(data.training)
     if data.is_one_table:
         films, task = training.films, settings.task
-        truth = films.reindex(columns=[task.target])[task.target] if task.scale else settings.labels.build()(films)
+        truth = (
+            films.reindex(columns=[task.target])[task.target]
+            if task.scale
+            else settings.labels.build()(films)
+        )
         training, validation = split_cohort(
             training, share=data.validation_share, seed=settings.cv.seed, strata=truth
         )
@@ -157,7 +165,13 @@ def _state(source: Any) -> list[Any]:
     films = source.films
     files = [*films["file"], *(path for masks in films.get("masks", []) for path in mask_paths(masks))]
     problems = [str(problem) for problem in (*source.problems, *source.passed_over)]
-    return [source.name, films.to_csv(), problems, getattr(source, "skip_unusable", None), [*map(_stamp, files)]]
+    return [
+        source.name,
+        films.to_csv(),
+        problems,
+        getattr(source, "skip_unusable", None),
+        [*map(_stamp, files)],
+    ]
 
 
 def _stamp(file: str) -> tuple[int, int, int] | None:

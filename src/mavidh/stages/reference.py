@@ -10,7 +10,14 @@ import pandas as pd
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import Refusal
 from mavidh.evaluation.cross_validation import OutOfFold
-from mavidh.inference.drift import MASK_QUALITY, SCORE, Distribution, FeatureSpace, Reference, independent_films
+from mavidh.inference.drift import (
+    MASK_QUALITY,
+    SCORE,
+    Distribution,
+    FeatureSpace,
+    Reference,
+    independent_films,
+)
 from mavidh.inference.threads import map_ahead
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest
@@ -32,12 +39,15 @@ def reference_of(
     """`features` and `measures` have a row for each of the scored `films`. `masked` has a `mask_quality`."""
     space, patients = FeatureSpace.of(features), films["patient"].tolist()
     distributions = {
-        name: Distribution.of(values, patients) for name, values in {**measures, **space.measures(features)}.items()
+        name: Distribution.of(values, patients)
+        for name, values in {**measures, **space.measures(features)}.items()
     }
     if len(masked):
         distributions[MASK_QUALITY] = Distribution.of(masked["mask_quality"].to_numpy(), masked["patient"])
     everyone = [*patients, *refused["patient"]]
-    return Reference(len(everyone), independent_films(everyone), len(refused) / len(everyone), space, distributions)
+    return Reference(
+        len(everyone), independent_films(everyone), len(refused) / len(everyone), space, distributions
+    )
 
 
 def training_reference(

@@ -11,6 +11,7 @@ from typing import Any
 from mavidh.errors import MavidhError
 from mavidh.evaluation.tables import SCORES
 from mavidh.project import project_root
+from mavidh.stages.analysis import analyse
 from mavidh.stages.evaluate import evaluate
 from mavidh.stages.left_out import count_left_out
 from mavidh.stages.register import SEGMENTER_RUN
@@ -47,8 +48,6 @@ def changed_metrics(before: dict[str, float], after: dict[str, float]) -> dict[s
 
 def _repeat(run: Run, settings: Settings, from_scratch: bool) -> Run:
     if settings.analysis:
-        from mavidh.paper.analysis import analyse
-
         return analyse(settings)
     is_of_a_model = SEGMENTER_RUN in run.tags or bool(settings.take.segmenter)
     with _empty_cache(settings) if from_scratch or not is_of_a_model else nullcontext(settings) as settings:
@@ -95,4 +94,6 @@ def _with_data_dir(node: Any, folder: str) -> Any:
     """The logged config is resolved, so it holds the folder in several places."""
     if not isinstance(node, dict):
         return node
-    return {key: folder if key == "data_dir" else _with_data_dir(value, folder) for key, value in node.items()}
+    return {
+        key: folder if key == "data_dir" else _with_data_dir(value, folder) for key, value in node.items()
+    }

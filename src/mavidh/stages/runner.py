@@ -14,7 +14,7 @@ from mavidh.inference.bundle import sha256
 from mavidh.inference.manifest import FeatureLayout
 from mavidh.registry.versions import register_segmenter
 from mavidh.stages.assemble import bundle_fitted, bundle_taken, check_fits
-from mavidh.stages.bundle import has_bundle, task_tags
+from mavidh.stages.bundle import COMMAND, has_bundle, task_tags
 from mavidh.stages.cache import digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.evaluate import changed_data, check_evaluation, evaluate
@@ -34,7 +34,6 @@ from mavidh.tracking.runs import KEY, TRIAL, Run, close_abandoned_runs
 from mavidh.training.severity.frozen_features import FrozenFeatures
 
 Result = TypeVar("Result")
-COMMAND = "mavidh.command"  # on a run that no settings made: the command that did
 
 # The sections that each result does not depend on. Any other, one of the user's own too, is taken to count.
 _AFTER_FINDINGS = ("scorer", "chosen", "run_name")
@@ -42,7 +41,16 @@ _AFTER_NETWORKS = (*_AFTER_FINDINGS, "findings")
 _AFTER_PREPARE = (*_AFTER_NETWORKS, "segmenter", "trainer", "screen", "preprocess", "extractor", "student")
 _COVERED_BY_HASHES = ("data", "data_dir", "masks", "split", "start_from", "take")
 _HARMLESS = (
-    *("name", "run_name", "register", "cache_dir", "loader_workers", "segmenter_folds", "evaluation", "chosen"),
+    *(
+        "name",
+        "run_name",
+        "register",
+        "cache_dir",
+        "loader_workers",
+        "segmenter_folds",
+        "evaluation",
+        "chosen",
+    ),
 )
 
 
@@ -117,7 +125,9 @@ class Runner:
         for note in self.data.notes:
             print(note)
         for model in dict.fromkeys(model for _, model in self.settings.take if model):
-            print(f"taken from {model}: {', '.join(part for part, its in self.settings.take if its == model)}")
+            print(
+                f"taken from {model}: {', '.join(part for part, its in self.settings.take if its == model)}"
+            )
 
     def cross_validate_segmenter(self) -> None:
         if self.settings.segmenter_folds:
@@ -175,13 +185,17 @@ class Runner:
         if has_bundle(run):
             return
         if TRIAL not in run.tags or not run.has(OUT_OF_FOLD):
-            raise MavidhError(f"The run {run.id} holds no scorer: name a finished run of `fit`, or a trial of one.")
+            raise MavidhError(
+                f"The run {run.id} holds no scorer: name a finished run of `fit`, or a trial of one."
+            )
         runner = cls.of(run)
         if changed := changed_data(runner.data, run):
             raise MavidhError(f"The data has changed since the trial {run.id} ran ({changed}); fit again.")
         logged, scores = parse_table(run.read(OUT_OF_FOLD))["score"], runner.validated.table["score"]
         if len(logged) != len(scores) or not np.allclose(logged, scores, atol=1e-4):
-            raise MavidhError(f"Code or weights have changed the scores since the trial {run.id} ran; fit again.")
+            raise MavidhError(
+                f"Code or weights have changed the scores since the trial {run.id} ran; fit again."
+            )
         metrics = runner.segmenter.record.metrics | {"data/dropped": len(runner.data.dropped)}
         run.log_metrics({name: metrics[name] for name in metrics.keys() - run.metrics.keys()})
         bundle_fitted(runner.settings, runner.data, runner.networks, runner.extracted, runner.validated, run)
@@ -212,7 +226,9 @@ class Runner:
         taken = {part: source and source.manifest.checksum for part, source in sources.items()}
         extractor = None if sources["features"] else self._frozen_extractor()[0].folder.name
         rest = settings.without(*_COVERED_BY_HASHES, *_HARMLESS)
-        return digest(self.data.hashes(), rest, taken, extractor, code_digest(__name__), target_digests(*recipe))
+        return digest(
+            self.data.hashes(), rest, taken, extractor, code_digest(__name__), target_digests(*recipe)
+        )
 
     @cached_property
     def segmenter(self) -> ReadyPart:
@@ -227,13 +243,17 @@ class Runner:
         assert self.settings.findings
         views = self.settings.findings.build().views
         return self._once(
-            ("extracted", views), lambda: extract(self.settings, self.data, self.networks, views), _AFTER_NETWORKS
+            ("extracted", views),
+            lambda: extract(self.settings, self.data, self.networks, views),
+            _AFTER_NETWORKS,
         )
 
     @cached_property
     def validated(self) -> Validated:
         model, scorer = self._once("model", self._severity_model, _AFTER_FINDINGS), self.settings.scorer
-        return validate(self.settings, replace(model, classifier=scorer and scorer.build()), self.extracted.films)
+        return validate(
+            self.settings, replace(model, classifier=scorer and scorer.build()), self.extracted.films
+        )
 
     def _once(self, result: object, compute: Callable[[], Result], later_sections: tuple[str, ...]) -> Result:
         return self._memo.once(compute, result, self.settings.without(*later_sections))
@@ -253,7 +273,9 @@ class Runner:
         source = self._taken("screen")
         screen = source.part("screen") if source else train_screen(settings, self.data)
         if source := self._taken("features"):
-            return Networks(screen, segmenter, source.part("features"), source.layout, source.manifest.preprocessing)
+            return Networks(
+                screen, segmenter, source.part("features"), source.layout, source.manifest.preprocessing
+            )
         assert settings.preprocess
         features, layout = self._frozen_extractor()
         if settings.student:
@@ -268,7 +290,9 @@ class Runner:
 
     def _severity_model(self) -> FrozenFeatures:
         extracted, scales = self.extracted, self.data.scales
-        model = severity_model(self.settings, extracted.features, extracted.films, self.networks.layout, scales)
+        model = severity_model(
+            self.settings, extracted.features, extracted.films, self.networks.layout, scales
+        )
         for line in unlearnt_scales(model, extracted.films, scales):
             print(line, flush=True)
         return model

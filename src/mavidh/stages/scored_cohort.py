@@ -18,7 +18,9 @@ from mavidh.stages.taken import StoredModel
 _NAMED = 3
 
 
-def score_cohort(model: StoredModel, title: str, films: pd.DataFrame, labels: LabelSet, cache: Path) -> ScoredCohort:
+def score_cohort(
+    model: StoredModel, title: str, films: pd.DataFrame, labels: LabelSet, cache: Path
+) -> ScoredCohort:
     """`labels` is the label set that the model was trained on. Films that it has learnt from are marked."""
     task, outcome = model.manifest.task, Outcome.of(films, labels)
     films = films.assign(label=outcome.labels)
@@ -46,7 +48,9 @@ def unknown_history(model: StoredModel) -> list[str]:
     """A remark if some part did not record what it learnt from, as none did in bundle format 1."""
     if not (parts := [name for name, learnt in model.learnt.items() if learnt is None]):
         return []
-    return [f"The pictures that these parts learnt from are not on record, so an overlap may go unseen: {', '.join(parts)}."]
+    return [
+        f"The pictures that these parts learnt from are not on record, so an overlap may go unseen: {', '.join(parts)}."
+    ]
 
 
 def _warn_of_learnt(title: str, films: pd.DataFrame, learnt: pd.Series) -> None:

@@ -12,20 +12,20 @@ import pandas as pd
 from filelock import FileLock
 from hydra.core.utils import env_override
 
+from mavidh.data.hashes import table_hash
 from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.objectives import SEGMENTER_OBJECTIVE, standard_error_of
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
+from mavidh.inference.manifest import Part
 from mavidh.serving.connection import patience
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.left_out import log_left_out
-from mavidh.stages.prepare import Data
 from mavidh.stages.parts import LEARNT, ReadyPart, part_folder, read_learnt, record_learnt
+from mavidh.stages.prepare import Data
 from mavidh.stages.settings import Settings
-from mavidh.inference.manifest import Part
-from mavidh.data.hashes import table_hash
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 
 _METRICS = "metrics.json"
@@ -70,7 +70,9 @@ def train_segmenter(settings: Settings, data: Data) -> ReadyPart:
 
     def new_run() -> Run:
         tags = {**data.tags(), **code_tags(), KEY: key}
-        return Run.create(experiment, f"{data.names['masks']}-{digest(key)[:6]}", config=settings.config, tags=tags)
+        return Run.create(
+            experiment, f"{data.names['masks']}-{digest(key)[:6]}", config=settings.config, tags=tags
+        )
 
     def train(folder: Path) -> None:
         interrupted = Run.latest(experiment, key, finished=False) if any(folder.iterdir()) else None
@@ -124,7 +126,9 @@ def fold_tables(masks: pd.DataFrame, *, folds: int, seed: int) -> list[pd.DataFr
 def _try_folds(settings: Settings, data: Data, run: Run, pruner: Pruner | None) -> None:
     assert settings.segmenter_folds and settings.split
     dice = []
-    for fold, masks in enumerate(fold_tables(data.masks, folds=settings.segmenter_folds, seed=settings.split.seed), 1):
+    for fold, masks in enumerate(
+        fold_tables(data.masks, folds=settings.segmenter_folds, seed=settings.split.seed), 1
+    ):
         tags = {PARENT: run.id, KEY: f"{run.id}-{fold}"}
         child = Run.resume_or_create(
             segmenter_experiment(settings), f"fold {fold}", config=settings.config, tags=tags

@@ -24,7 +24,9 @@ from mavidh.stages.code import code_digest
 
 def networks_digest(manifest: Manifest) -> str:
     """Of all that turns a film into features."""
-    return digest([manifest.files[name] for name in (NETWORK, LIMITS, SEGMENTER, EXTRACTOR)], manifest.preprocessing)
+    return digest(
+        [manifest.files[name] for name in (NETWORK, LIMITS, SEGMENTER, EXTRACTOR)], manifest.preprocessing
+    )
 
 
 def read_films(pipeline: Pipeline, films: pd.DataFrame, cache: Path) -> pd.DataFrame:
@@ -44,7 +46,9 @@ def read_films(pipeline: Pipeline, films: pd.DataFrame, cache: Path) -> pd.DataF
         pd.DataFrame(rows, columns=columns).to_parquet(folder / "films.parquet")
 
     key = digest(networks_digest(pipeline.manifest), list(films["digest"]), code_digest(__name__))
-    return pd.read_parquet(build_once(cache / "evaluate" / key, read_all) / "films.parquet").set_axis(films.index)
+    return pd.read_parquet(build_once(cache / "evaluate" / key, read_all) / "films.parquet").set_axis(
+        films.index
+    )
 
 
 def answers_to(pipeline: Pipeline, readings: pd.DataFrame) -> list[Answer]:
@@ -65,5 +69,7 @@ def served_scores(pipeline: Pipeline, readings: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame({name: [getattr(answer, name) for answer in answers] for name in fields})
     columns = [output.name for output in pipeline.manifest.outputs if output.kind == "rating"]
     ratings = pd.DataFrame([answer.ratings for answer in answers], columns=columns, dtype=float)
-    table = table.astype({"score": float, "mask_quality": float}).join(ratings.rename(columns=prediction_column))
+    table = table.astype({"score": float, "mask_quality": float}).join(
+        ratings.rename(columns=prediction_column)
+    )
     return table.set_axis(readings.index).assign(picture=readings["picture"])

@@ -1,26 +1,26 @@
 """Distil the extractor into a smaller network, on the training cohort's lungs."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mavidh.tasks.scale import ZONES, Scale, is_rated
-from collections.abc import Sequence
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError, Refusal
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR, extractor_inputs, lungs_only
 from mavidh.inference.lungs import LungFinder, finder_files
+from mavidh.inference.manifest import FeatureLayout
 from mavidh.inference.threads import map_ahead
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, target_digests
+from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import Settings
-from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
-from mavidh.inference.manifest import FeatureLayout
+from mavidh.tasks.scale import ZONES, Scale, is_rated
 
 if TYPE_CHECKING:
     from mavidh.training.extractors.backbone import Backbone
@@ -63,7 +63,9 @@ def train_student(
     code = code_digest(__name__), *target_digests(student.network, student.distillation)
     recipe = digest(data.sources["training"], graphs, preprocessing, student, trainer, settings.seed, code)
     cache = settings.cache / "features"
-    folder = build_once(part_folder(cache, f"student-{recipe}", "".join(films["digest"]), eligible["digest"]), train)
+    folder = build_once(
+        part_folder(cache, f"student-{recipe}", "".join(films["digest"]), eligible["digest"]), train
+    )
     return ReadyPart([folder / EXTRACTOR], list(read_learnt(folder).values()))
 
 

@@ -2,15 +2,17 @@
 
 import json
 import shutil
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from mavidh.data.labels import LabelSet, given, icu_outcome, rated_at_least, rated_severe
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.intervals import auroc_interval
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
@@ -24,11 +26,12 @@ from mavidh.inference.manifest import PARTS, FeatureLayout, Manifest, Part
 from mavidh.inference.pipeline import Pipeline
 from mavidh.inference.screen import LIMITS, NETWORK
 from mavidh.project import local_database
+from mavidh.registry.model_names import DEFAULT_NAME
 from mavidh.registry.versions import find_version
 from mavidh.serving.locate import REGISTERED, bundle_in, model_folder, open_folder
 from mavidh.stages.cache import build_once
 from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
-from mavidh.tasks.scale import ZONES
+from mavidh.tasks.scale import ZONES, Scale
 from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run
 
@@ -37,6 +40,10 @@ _FILES = {
     "segmenter": (SEGMENTER,),
     "features": (EXTRACTOR,),
     "severity": (FINDINGS, SCORER, REFERENCE),
+}
+_LABEL_SETS: dict[str, Any] = {
+    f"{function.__module__}.{function.__name__}": function
+    for function in (icu_outcome, rated_severe, rated_at_least)
 }
 _ONNX_MODEL = "model.onnx"  # the graph in a registered segmenter's folder
 
@@ -53,7 +60,9 @@ class StoredModel:
         """The model is checked as for scoring, and copied into the cache."""
         with model_folder(uri) as folder:
             pipeline = open_folder(folder)
-            copy = partial(shutil.copytree, bundle_in(folder), copy_function=shutil.copyfile, dirs_exist_ok=True)
+            copy = partial(
+                shutil.copytree, bundle_in(folder), copy_function=shutil.copyfile, dirs_exist_ok=True
+            )
             return cls(build_once(cache / "taken" / pipeline.manifest.checksum[:20], copy), pipeline)
 
     @property
@@ -68,6 +77,32 @@ class StoredModel:
         with suppress(MavidhError):
             return Run.get(self.manifest.lineage["run"])
         return None
+
+    @property
+    def name(self) -> str:
+        """Of the model in the registry, and so of its experiment."""
+        return self.pipeline.name or self._fact("name", lambda config: config["name"]) or DEFAULT_NAME
+
+    @property
+    def is_of_phantoms(self) -> bool:
+        return bool(self._fact("phantoms", lambda config: "generate" in config["data"]))
+
+    @property
+    def labels(self) -> dict[str, Any] | None:
+        """The settings of the label set that it was trained on."""
+        return self._fact("labels", lambda config: config["labels"])
+
+    @property
+    def label_set(self) -> LabelSet:
+        """A bundle is data, so it can name only one of mavidh's label sets. For any other, a table's `label`."""
+        arguments = dict(self.labels or {})
+        function = _LABEL_SETS.get(arguments.pop("_target_", ""), given)
+        arguments.pop("_partial_", None)
+        return given if function is given else partial(function, **arguments)
+
+    def scales_with(self, others: Iterable[Scale]) -> list[Scale]:
+        """Its own scales, and those of `others` that have other names."""
+        return list({scale.name: scale for scale in (*others, *self.manifest.scales)}.values())
 
     @cached_property
     def learnt(self) -> Learnt:
@@ -91,7 +126,14 @@ class StoredModel:
         """One of `PARTS`. It keeps the name of the model that trained it, however often it is handed on."""
         files = [self.bundle / file for file in _FILES[name] if file in self.manifest.files]
         record = self.manifest.parts.get(name) or Part(metrics=self._logged_metrics(name))
-        return ReadyPart(files, self.learnt[name], Part(record.taken_from or self.pipeline.label, record.metrics))
+        return ReadyPart(
+            files, self.learnt[name], Part(record.taken_from or self.pipeline.label, record.metrics)
+        )
+
+    def _fact(self, name: str, from_config: Callable[[dict[str, Any]], Any]) -> Any:
+        if name in self.manifest.lineage or self.run is None:
+            return self.manifest.lineage.get(name)
+        return from_config(self.run.config())
 
     @cached_property
     def _out_of_fold(self) -> pd.DataFrame | None:
@@ -118,12 +160,16 @@ def registered_segmenter(uri: str, cache: Path) -> ReadyPart | None:
     with model_folder(uri) as model:
         if not (graph := model / _ONNX_MODEL).is_file():
             return None
-        folder = build_once(cache / "taken" / sha256(graph)[:20], lambda to: shutil.copyfile(graph, to / SEGMENTER))
+        folder = build_once(
+            cache / "taken" / sha256(graph)[:20], lambda to: shutil.copyfile(graph, to / SEGMENTER)
+        )
     version = find_version(named["name"], named["version"] or named["alias"])
     assert version
     run = Run.get(version.run_id)
     learnt = list(json.loads(run.read(LEARNT)).values()) if run.has(LEARNT) else None
-    return ReadyPart([folder / SEGMENTER], learnt, Part(f"{version.name}/{version.version}", _segmenter_metrics(run)))
+    return ReadyPart(
+        [folder / SEGMENTER], learnt, Part(f"{version.name}/{version.version}", _segmenter_metrics(run))
+    )
 
 
 def _segmenter_metrics(run: Run) -> dict[str, float]:

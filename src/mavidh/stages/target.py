@@ -47,7 +47,9 @@ class Target(RootModel[dict[str, Any]]):
         except (MavidhError, MemoryError):
             raise
         except Exception as error:
-            cause = error.__cause__ if isinstance(error, InstantiationException) and error.__cause__ else error
+            cause = (
+                error.__cause__ if isinstance(error, InstantiationException) and error.__cause__ else error
+            )
             message = cause if isinstance(cause, MavidhError) else f"{self.paths[0]}: {cause}"
             raise MavidhError(message) from error
 

@@ -9,15 +9,13 @@ from optuna.trial import FrozenTrial
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.objectives import lower_is_better
-from mavidh.stages.cache import stage_folder
 from mavidh.stages.code import code_tags
 from mavidh.stages.left_out import count_left_out
+from mavidh.stages.runner import Memo
 from mavidh.stages.segmenter import segmenter_experiment
-from mavidh.stages.settings import loggable
 from mavidh.sweeps.leaderboard import STATES
 from mavidh.sweeps.plan import Plan
 from mavidh.sweeps.study import Study
-from mavidh.sweeps.warm import Warm
 from mavidh.sweeps.worker import Sweep
 from mavidh.tracking.runs import KEY, SWEEP, Run, close_abandoned_runs
 
@@ -27,12 +25,14 @@ Launch = Callable[[int, int | None], Exception | None]
 
 
 @contextmanager
-def open_sweep(plan: Plan, warm: Warm) -> Iterator[Sweep]:
-    cfg, key = plan.examine(warm)
-    count_left_out(warm.data(cfg, loggable(cfg))[0].dropped)
+def open_sweep(plan: Plan) -> Iterator[Sweep]:
+    plan, runner, key = plan.examined(Memo())
+    count_left_out(runner.data.dropped)
+    for note in runner.data.notes:
+        print(note)
     close_abandoned_runs()
-    experiment = segmenter_experiment(cfg) if plan.of_segmenters else cfg.name
-    sweeps, run = stage_folder(cfg, "sweeps"), Run.latest(experiment, key, finished=None)
+    experiment = segmenter_experiment(runner.settings) if plan.of_segmenters else runner.settings.name
+    sweeps, run = plan.cache / "sweeps", Run.latest(experiment, key, finished=None)
     if run is None or not (sweeps / run.id).exists():
         varied = ", ".join(plan.space.varying())
         command = plan.command_line(plan.command, ["-m", *plan.master.hydra.overrides.task])
@@ -40,9 +40,7 @@ def open_sweep(plan: Plan, warm: Warm) -> Iterator[Sweep]:
         run = Run.create(
             experiment, f"sweep: {varied}".rstrip(": "), config={"objective": plan.objective}, tags=tags
         )
-    study = Study(
-        sweeps / run.id, plan.space, plan.size, lower_is_better(plan.objective), plan.master.sweep.seed
-    )
+    study = Study(sweeps / run.id, plan.space, plan.size, lower_is_better(plan.objective), plan.sweep.seed)
     sweep = Sweep(plan, study, experiment, run)
     try:
         lock = FileLock(driver_lock(sweep)).acquire(timeout=2)
@@ -90,7 +88,7 @@ def _try_alone(sweep: Sweep, launch: Launch, trial: FrozenTrial) -> None:
 def _checkpoints(sweep: Sweep) -> dict[Path, int]:
     """Changes with each epoch that a segmenter saves."""
     times = {}
-    for file in stage_folder(sweep.plan.master, "segmenter").glob("*/*/last.ckpt"):
+    for file in sweep.plan.cache.glob("segmenter/*/*/last.ckpt"):
         with suppress(FileNotFoundError):  # another command may share the cache
             times[file] = file.stat().st_mtime_ns
     return times

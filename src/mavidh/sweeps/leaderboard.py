@@ -1,5 +1,6 @@
 """Ranking a sweep's trials, and choosing its winner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from mavidh.sweeps.space import Space
 
 PROJECTION = "projection alone"
 STATES = {TrialState.COMPLETE: "finished", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
-_SHOWN = (SCORER_OBJECTIVE, "cv/ap_films/auroc", "cv/brixia_spearman", "cv/films", "cv/refused")
+_COUNTS = ("cv/films", "cv/refused")
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,13 @@ class Leaderboard:
     winner: FrozenTrial | None
 
 
-def rank(trials: list[FrozenTrial], space: Space, objective: str, standard_errors: float) -> Leaderboard:
+def rank(
+    trials: list[FrozenTrial],
+    space: Space,
+    objective: str,
+    standard_errors: float,
+    headlines: Sequence[str] = (SCORER_OBJECTIVE,),
+) -> Leaderboard:
     """The best of many noisy figures is partly luck, so an earlier-written point close to it may win."""
     sign, error = 1 if lower_is_better(objective) else -1, standard_error_of(objective)
     finished = [each for each in trials if each.state == TrialState.COMPLETE]
@@ -40,7 +47,7 @@ def rank(trials: list[FrozenTrial], space: Space, objective: str, standard_error
     rows = [
         {
             "name": space.title(each.params),
-            **{name: result(each).get(name) for name in (objective, error, *_SHOWN)},
+            **{name: result(each).get(name) for name in (objective, error, *headlines, *_COUNTS)},
             "note": notes.get(each.number) or result(each).get("reason", ""),
             "state": STATES[each.state],
             **space.varied(each.params),
@@ -52,7 +59,7 @@ def rank(trials: list[FrozenTrial], space: Space, objective: str, standard_error
     baselines = {
         (each["cv/projection_auroc"], each["cv/films"])
         for each in map(result, finished)
-        if "cv/projection_auroc" in each
+        if "cv/projection_auroc" in each and SCORER_OBJECTIVE in headlines
     }
     rows += [
         {

@@ -1,50 +1,89 @@
 """What a sweep's command asks for."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
+from pydantic import ValidationError
 
 from mavidh.errors import MavidhError
-from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, SEGMENTER_OBJECTIVE, check_objective
+from mavidh.evaluation.metrics.objectives import (
+    SEGMENTER_OBJECTIVE,
+    check_objective,
+    headline_metrics,
+    objective_of,
+)
 from mavidh.stages.cache import digest
-from mavidh.stages.fit import recipe_key
-from mavidh.stages.segmenter import segmenter_key
-from mavidh.stages.settings import check_settings, loggable, note_choices, plain
+from mavidh.stages.hydra_config import pin, read_settings
+from mavidh.stages.runner import Memo, Runner
+from mavidh.stages.segmenter import trial_key
+from mavidh.stages.settings import Section, Settings, explain
+from mavidh.tracking.migrations import migrate_config
 from mavidh.sweeps.space import Point, Space, read_space
-from mavidh.sweeps.warm import Warm
+
+
+class SweepSettings(Section):
+    """`conf/sweep/grid.yaml` explains each."""
+
+    space: dict[str, Any]
+    trials: int | None
+    objective: str | None
+    standard_errors: float
+    prune_after: float | None
+    seed: int
+    workers: int | None
+
+    @classmethod
+    def read(cls, master: DictConfig) -> Self:
+        if "sweep" not in master:
+            raise MavidhError("sweep cannot be left out of a sweep.")
+        given = master.sweep and OmegaConf.to_container(master.sweep, resolve=True)
+        try:
+            settings = cls.model_validate(migrate_config({"sweep": given})["sweep"])
+        except ValidationError as error:
+            raise MavidhError(explain(error.errors()[0], "sweep")) from error
+        for name, count in {"trials": settings.trials, "workers": settings.workers}.items():
+            if count is not None and count < 1:
+                raise MavidhError(f"sweep.{name} must be a whole number above 0, not {count}.")
+        return settings
 
 
 @dataclass(frozen=True)
 class Plan:
+    """It composes each trial's config, so it is a second door to typed settings."""
+
     command: str
     master: DictConfig  # Hydra's whole config, without what is swept
     loader: ConfigLoader
+    sweep: SweepSettings
     space: Space
     fixed: list[str]
-    objective: str
+    # These are known once the plan is `examined`.
+    objective: str = ""
+    headlines: tuple[str, ...] = ()  # the metrics to show beside the objective
+    cache: Path = Path()
+    pinned: dict[str, str] = field(default_factory=dict)  # an alias that moves must not change later trials
 
     @classmethod
     def of(cls, command: str, master: DictConfig, loader: ConfigLoader) -> Self:
-        space, fixed = read_space(plain(master.sweep.space), list(master.hydra.overrides.task), loader)
-        default = SEGMENTER_OBJECTIVE if command == "train-segmenter" else SCORER_OBJECTIVE
-        check_objective(objective := master.sweep.objective or default)
-        for name in ("trials", "workers"):
-            if (count := master.sweep[name]) is not None and not (isinstance(count, int) and count > 0):
-                raise MavidhError(f"sweep.{name} must be a whole number above 0, not {count}.")
-        if master.sweep.trials is None and space.size == float("inf"):
+        sweep = SweepSettings.read(master)
+        space, fixed = read_space(sweep.space, list(master.hydra.overrides.task), loader)
+        if objective := sweep.objective or (SEGMENTER_OBJECTIVE if command == "train-segmenter" else ""):
+            check_objective(objective)
+        if sweep.trials is None and space.size == float("inf"):
             raise MavidhError(
                 "An interval cannot be tried whole: say how many points, as in sweep.trials=30."
             )
-        return cls(command, master, loader, space, fixed, objective)
+        return cls(command, master, loader, sweep, space, fixed, objective)
 
     @property
     def size(self) -> int:
-        return int(min(self.master.sweep.trials or self.space.size, self.space.size))
+        return int(min(self.sweep.trials or self.space.size, self.space.size))
 
     @property
     def of_segmenters(self) -> bool:
@@ -53,28 +92,33 @@ class Plan:
     def overrides(self, point: Point) -> list[str]:
         return [*self.fixed, *self.space.overrides(point)]
 
-    def compose(self, point: Point) -> DictConfig:
-        cfg = self.loader.load_sweep_config(self.master, self.overrides(point))
+    def settings(self, point: Point) -> Settings:
+        cfg = self.loader.load_sweep_config(self.master, overrides := self.overrides(point))
         with open_dict(cfg):
-            note_choices(cfg, cfg.pop("hydra"))
-        check_settings(cfg)
-        return cfg
+            choices = cfg.pop("hydra").runtime.choices
+        return read_settings(cfg, choices=choices, overrides=overrides, pin=self._pin)
 
-    def examine(self, warm: Warm) -> tuple[DictConfig, str]:
-        """One trial's config, and a key that changes with any option's file, the data, weights or code."""
-        configs, keys, errors = [], list[Any](), []
-        for point in {tuple(self.overrides(each)): each for each in self.space.samples()}.values():
+    def examined(self, memo: Memo) -> tuple[Self, Runner, str]:
+        """The whole plan, a trial's runner, and a key that changes with any option, data, weights or code."""
+        runners, keys, errors = [], list[str](), []
+        for point in {tuple(self.overrides(sample)): sample for sample in self.space.samples()}.values():
             try:
-                keys.append(self._key(cfg := self.compose(point), warm))
-                configs.append(cfg)
+                keys.append(self._key(runner := Runner(self.settings(point), memo=memo)))
+                runners.append(runner)
             except MissingConfigException:
                 raise
             except (MavidhError, HydraException, OmegaConfBaseException) as error:  # its trial will say so
                 errors.append(error)
-        if not configs:
+        if not runners:
             raise errors[0]
-        sweep = [self.master.sweep[name] for name in ("seed", "prune_after")]
-        return configs[0], digest(keys, repr(self.space), sorted(self.fixed), self.objective, sweep)
+        settings = runners[0].settings
+        if not self.objective and any(runner.settings.task != settings.task for runner in runners):
+            raise MavidhError("These trials have different tasks, so no one objective can rank them.")
+        objective = self.objective or objective_of(settings.task)
+        headlines = headline_metrics(settings.task, runners[0].data.scales)
+        plan = replace(self, objective=objective, headlines=tuple(headlines), cache=settings.cache)
+        search = self.sweep.seed, self.sweep.prune_after
+        return plan, runners[0], digest(keys, repr(self.space), sorted(self.fixed), objective, search)
 
     def command_line(self, command: str, overrides: list[str]) -> str:
         sources = self.master.hydra.runtime.config_sources
@@ -85,8 +129,17 @@ class Plan:
         overrides = [each for each in self.overrides(point) if not each.lstrip("+").startswith("register=")]
         return self.command_line("train-segmenter" if self.command == "train-segmenter" else "run", overrides)
 
-    def _key(self, cfg: DictConfig, warm: Warm) -> str:
-        data, _ = warm.data(cfg, loggable(cfg))
-        if self.of_segmenters:
-            return digest(segmenter_key(cfg, data), cfg.segmenter_folds)
-        return recipe_key(cfg, data, warm.extractor(cfg))
+    def _key(self, runner: Runner) -> str:
+        part = "segmenter" if self.of_segmenters else "severity"
+        if taken := getattr(runner.settings.take, part):
+            raise MavidhError(f"There is nothing to rank: the {part} is taken from {taken}.")
+        return (
+            trial_key(runner.settings, runner.data)
+            if self.of_segmenters
+            else digest(runner.recipe_key, runner.settings.take)
+        )
+
+    def _pin(self, model: str) -> str:
+        if model not in self.pinned:
+            self.pinned[model] = pin(model)
+        return self.pinned[model]

@@ -18,12 +18,13 @@ from mavidh.sweeps.worker import Sweep
 from mavidh.tracking.views import save_sweep_view
 
 _ROWS = 10
-_BESIDE = (SCORER_OBJECTIVE, "cv/ap_films/auroc", "cv/brixia_spearman")
 
 
 def save_view(sweep: Sweep) -> None:
     plan, objective = sweep.plan, sweep.plan.objective
-    metrics = [objective, standard_error_of(objective)] if plan.of_segmenters else [objective, *_BESIDE]
+    metrics = (
+        [objective, standard_error_of(objective)] if plan.of_segmenters else [objective, *plan.headlines]
+    )
     save_sweep_view(
         sweep.run,
         metrics=list(dict.fromkeys(metrics)),
@@ -35,7 +36,7 @@ def save_view(sweep: Sweep) -> None:
 
 def report(sweep: Sweep) -> Leaderboard:
     plan, trials = sweep.plan, sweep.study.trials(*STATES)
-    board = rank(trials, plan.space, plan.objective, plan.master.sweep.standard_errors)
+    board = rank(trials, plan.space, plan.objective, plan.sweep.standard_errors, plan.headlines)
     course = pd.DataFrame([{"value": each.value, "state": STATES[each.state]} for each in trials])
     metrics = {f"sweep/{state}": float((course["state"] == state).sum()) for state in STATES.values()}
     with TemporaryDirectory() as scratch:
@@ -63,7 +64,7 @@ def summary(board: Leaderboard, plan: Plan) -> str:
     table = board.table[board.table["state"].isin(["finished", "baseline"])].reset_index(drop=True)
     shown = table[(table.index < _ROWS) | (table["name"] == PROJECTION) | (table["note"] == "winner")]
     error = standard_error_of(plan.objective)
-    wanted = [name for name in dict.fromkeys([plan.objective, error, SCORER_OBJECTIVE]) if name in shown]
+    wanted = [name for name in dict.fromkeys([plan.objective, error, plan.headlines[0]]) if name in shown]
     columns = shown.set_index("name")[[*wanted, "note", "run"]].rename_axis(None).rename(columns={error: "±"})
     counts = board.table["state"].value_counts()
     lines = [
@@ -74,7 +75,7 @@ def summary(board: Leaderboard, plan: Plan) -> str:
     if "cv/films" in table and table["cv/films"].nunique() > 1:
         lines.append("These trials were measured on different films: see cv/films in leaderboard.csv.")
     if board.winner is not board.best:
-        margin = plan.master.sweep.standard_errors
+        margin = plan.sweep.standard_errors
         lines.append(f"The winner is the simplest trial within {margin:g} standard error(s) of the best.")
     lines += ["To train and register the winner:", f"  {plan.winning_command(board.winner.params)}"]
     return redact("\n".join(lines))

@@ -10,12 +10,10 @@ from optuna.trial import FrozenTrial, TrialState
 from mavidh.blame import print_traceback_if_verbose, traceback_hint
 from mavidh.errors import MavidhError
 from mavidh.stages.code import code_tags
-from mavidh.stages.fit import try_scorer
+from mavidh.stages.runner import Memo, Runner
 from mavidh.stages.segmenter import Pruned, try_segmenter
-from mavidh.stages.settings import loggable
 from mavidh.sweeps.plan import Plan
 from mavidh.sweeps.study import Study
-from mavidh.sweeps.warm import Warm
 from mavidh.tracking.runs import KEY, PARENT, TRIAL, Run, reason_of
 
 
@@ -26,13 +24,14 @@ class Sweep:
     experiment: str
     run: Run
 
-    def work(self, warm: Warm, only: int | None = None) -> Iterator[FrozenTrial]:
+    def work(self, only: int | None = None) -> Iterator[FrozenTrial]:
         """Gives each trial as it ends."""
+        memo = Memo()
         while True:
             with self.study.claim(only) as trial:
                 if trial is None:
                     return
-                self._try(trial, warm)
+                self._try(trial, memo)
             yield next(each for each in reversed(self.study.trials()) if each.number == trial.number)
 
     def fail(self, trial: FrozenTrial, reason: str) -> None:
@@ -41,9 +40,9 @@ class Sweep:
         run.end("FAILED", reason)
         self.study.finish(trial, TrialState.FAIL, run=run.id, reason=reason)
 
-    def _try(self, trial: FrozenTrial, warm: Warm) -> None:
+    def _try(self, trial: FrozenTrial, memo: Memo) -> None:
         try:
-            run, train = self._start(trial, warm)
+            run, train = self._start(trial, memo)
             if run.status != "FINISHED":
                 with run.active():
                     train()
@@ -58,20 +57,15 @@ class Sweep:
         else:
             self.study.finish(trial, TrialState.COMPLETE, metrics[self.plan.objective], run=run.id, **metrics)
 
-    def _start(self, trial: FrozenTrial, warm: Warm) -> tuple[Run, Callable[[], None]]:
-        cfg = self.plan.compose(trial.params)
-        settings = loggable(cfg)
-        data, tags = warm.data(cfg, settings)
-        run = self._child(trial, settings, **tags)
+    def _start(self, trial: FrozenTrial, memo: Memo) -> tuple[Run, Callable[[], None]]:
+        runner = Runner(settings := self.plan.settings(trial.params), memo=memo)
+        run = self._child(trial, settings.config, **runner.tags)
         if not self.plan.of_segmenters:
-            return run, lambda: try_scorer(
-                cfg, *warm.features(cfg, settings), warm.findings(cfg, settings), run
-            )
-        share = self.plan.master.sweep.prune_after
-        pruner = (
-            None if share is None else partial(self.study.is_weak, trial, round(share * cfg.segmenter.epochs))
-        )
-        return run, lambda: try_segmenter(cfg, data, run, pruner)
+            return run, lambda: runner.try_severity_model(run)
+        assert settings.segmenter
+        share, epochs = self.plan.sweep.prune_after, settings.segmenter.epochs
+        pruner = None if share is None else partial(self.study.is_weak, trial, round(share * epochs))
+        return run, lambda: try_segmenter(settings, runner.data, run, pruner)
 
     def _child(self, trial: FrozenTrial, config: dict[str, Any], **tags: str) -> Run:
         tags |= {

@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from omegaconf import DictConfig
 
 import mavidh
 from mavidh.data.phantoms import draw_phantom
@@ -14,32 +13,34 @@ from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import write_table
 from mavidh.paper.preprocessing import compare_preprocessing
 from mavidh.paper.reproduction import reproduce
-from mavidh.stages.settings import build, loggable, preprocessing
+from mavidh.stages.settings import Settings
 from mavidh.tracking.runs import Run
 
 
-def analyse(cfg: DictConfig) -> Run:
-    published = load_published(cfg.data_dir)
-    tree, regression = build(cfg.analysis.tree), build(cfg.analysis.score)
+def analyse(settings: Settings) -> Run:
+    assert settings.analysis and settings.data_dir
+    published = load_published(settings.data_dir)
+    tree, regression = settings.analysis.tree.build(), settings.analysis.score.build()
     if "patient" not in published.training:
         print(f"The leak-free figures need {ORIGINS}, and are left out: see docs/paper.md.")
-    run = Run.create(cfg.name, cfg.run_name, config=loggable(cfg), tags={})
+    run = Run.create(settings.name, settings.run_name, config=settings.config, tags={})
     with run.active(), TemporaryDirectory() as scratch:
-        metrics = reproduce(published, tree, regression, Path(scratch), cfg.evaluation.resamples)
+        metrics = reproduce(published, tree, regression, Path(scratch), settings.evaluation.resamples)
         if published.pictures:
-            metrics |= under("preprocessing", _compare_preprocessing(cfg, published, Path(scratch)))
+            metrics |= under("preprocessing", _compare_preprocessing(settings, published, Path(scratch)))
         run.log_metrics(metrics)
         run.log_folder(Path(scratch))
     return run
 
 
-def _compare_preprocessing(cfg: DictConfig, published: Published, folder: Path) -> dict[str, float]:
-    finder = mavidh.load(cfg.analysis.model).finder if cfg.analysis.model else None
+def _compare_preprocessing(settings: Settings, published: Published, folder: Path) -> dict[str, float]:
+    assert settings.analysis and settings.preprocess
+    finder = mavidh.load(settings.analysis.model).finder if settings.analysis.model else None
 
     def find_lungs(file: Path) -> np.ndarray:
         return finder.find(file).mask() if finder else draw_phantom(0, severity=0).mask
 
-    table, figure = compare_preprocessing(published.pictures, find_lungs, preprocessing(cfg))
+    table, figure = compare_preprocessing(published.pictures, find_lungs, settings.preprocess)
     write_table(table, folder / "preprocessing.csv")
     save(figure, folder / "preprocessing.png")
     return table.mean(numeric_only=True).to_dict()
