@@ -5,7 +5,9 @@ import torch
 from harness import cli
 
 import mavidh
+from mavidh.data.mask_sets import load_v7
 from mavidh.data.phantoms import draw_phantom
+from mavidh.imaging.reader import read_film
 from mavidh.inference.features import EXTRACTOR, extractor_inputs
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
@@ -15,18 +17,41 @@ from mavidh.training.export.network import write_extractor
 from mavidh.training.extractors.backbone import Backbone
 
 
-@pytest.mark.parametrize("model", ["vit_tiny_patch16_224", "resnet10t"])
-def test_an_int8_graph_is_small_and_close_to_the_float_one(model, tmp_path):
-    torch.manual_seed(0)
-    backbone = Backbone(model=model, layers=[2], size=64, options={"pretrained": False})
-    graphs = tmp_path / "float.onnx", tmp_path / "int8.onnx"
+def compare_with_float(backbone, inputs, folder):
+    """The int8 features' error, as a share of the float features' spread between films."""
+    graphs = folder / "float.onnx", folder / "int8.onnx"
     write_extractor(backbone, graphs[0])
-    phantoms = [draw_phantom(seed, severity=seed / 12) for seed in range(12)]
-    inputs = [extractor_inputs(each.pixels, each.mask.astype(np.float32), 64) for each in phantoms]
-    quantise(*graphs, [Graph(graphs[0]).feed(each) for each in inputs[::2]])
-    exact, rounded = (np.array([graph(**each) for each in inputs[1::2]]) for graph in map(Graph, graphs))
-    assert 0 < (rounded - exact).std() < 0.2 * (exact - exact.mean(0)).std()
+    quantise(*graphs, [Graph(graphs[0]).feed(film) for film in inputs[::2]])
     assert graphs[1].stat().st_size < graphs[0].stat().st_size / 2
+
+    unseen = inputs[1::2]
+    exact, rounded = (np.concatenate([graph(**film) for film in unseen]) for graph in map(Graph, graphs))
+    batch = {name: np.concatenate([film[name] for film in unseen]) for name in ("film", "mask")}
+    np.testing.assert_allclose(
+        Graph(graphs[1])(**batch), rounded, atol=1e-5, err_msg="it depends on the batch"
+    )
+    return (rounded - exact).std() / (exact - exact.mean(0)).std()
+
+
+# At 100 px the mask is pooled by a matrix product, which must not pass for a linear layer.
+@pytest.mark.parametrize(
+    ("model", "size"), [("vit_tiny_patch16_224", 64), ("resnet10t", 64), ("resnet10t", 100)]
+)
+def test_an_int8_graph_is_small_close_to_the_float_one_and_the_same_in_a_batch(model, size, tmp_path):
+    torch.manual_seed(0)
+    backbone = Backbone(model=model, layers=[2], size=size, options={"pretrained": False})
+    phantoms = [draw_phantom(seed, severity=seed / 12) for seed in range(12)]
+    inputs = [extractor_inputs(film.pixels, film.mask.astype(np.float32), size) for film in phantoms]
+    assert 0 < compare_with_float(backbone, inputs, tmp_path) < 0.2
+
+
+@pytest.mark.real_data
+def test_dinov2_stays_close_in_int8_on_real_films(data_dir, tmp_path):
+    """Trained transformers have outlying channels and tokens, which random weights lack."""
+    backbone = Backbone(model="vit_small_patch14_dinov2.lvd142m", layers=[6], size=168)
+    pictures = [read_film(file, size=512).pixels for file in sorted(load_v7(data_dir).films["file"])[::12]]
+    inputs = [extractor_inputs(pixels, np.ones(pixels.shape, np.float32), 168) for pixels in pictures]
+    assert 0 < compare_with_float(backbone, inputs, tmp_path) < 0.08
 
 
 def test_each_limit_decides():
