@@ -18,6 +18,7 @@ from mlflow.exceptions import MlflowException
 
 from mavidh import __version__
 from mavidh.errors import MavidhError, redact
+from mavidh.tracking.migrations import migrate_config
 from mavidh.tracking.processes import ended_processes, this_process
 from mavidh.tracking.store import client, experiment_id
 
@@ -114,7 +115,8 @@ class Run:
         return dict(sorted({point.step: point.value for point in points}.items()))
 
     def config(self) -> dict[str, Any]:
-        return json.loads(self.read(CONFIG))
+        """The config that the run logged, with today's names for what has moved since."""
+        return migrate_config(json.loads(self.read(CONFIG)))
 
     def set_tags(self, tags: Mapping[str, str]) -> None:
         client().log_batch(self.id, tags=[RunTag(key, redact(value)) for key, value in tags.items()])
