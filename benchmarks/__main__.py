@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import commands, densenet, inputs, scoring, serving, training
 
-FILMS_A_ROUND = 32  # enough to keep eight clients busy
+FILMS_PER_ROUND = 32  # enough to keep eight clients busy
 
 
 def main() -> None:
@@ -27,7 +27,9 @@ def main() -> None:
     parser.add_argument("--data-dir", type=Path, default=Path("data"))
     parser.add_argument("--films", type=Path, help="a folder of 2000 px JPEGs; default: DATA_DIR/full-size")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--patients", type=int, default=48, help="in the usual training cohort of `commands`")
+    parser.add_argument(
+        "--patients", type=int, default=48, help="in the smaller training cohort of `commands`"
+    )
     parser.add_argument(
         "--dice", nargs="+", type=float, default=[0.94, 0.95, 0.955, 0.96], help="targets of `training`"
     )
@@ -46,7 +48,7 @@ def main() -> None:
         folder = options.films or options.data_dir / "full-size"
         if not (found := sorted(folder.glob("*.jp*g"))):
             parser.error(f"{folder} has no JPEGs: give --films")
-        return list(islice(cycle(found), FILMS_A_ROUND))
+        return list(islice(cycle(found), FILMS_PER_ROUND))
 
     print(
         "| work | ours: median (range), peak memory | baseline | baseline / ours |\n| --- | --- | --- | --- |"

@@ -16,11 +16,11 @@ def scaling(patients: int) -> None:
         masks = Path(scratch, "masks")
         masks.mkdir()
         write_phantom_study(masks, seed=1, training_patients=32, validation_patients=1)
-        usual, large = (
-            _project(Path(scratch, str(each)), each, masks) for each in (patients, GROWTH * patients)
+        small, large = (
+            _project(Path(scratch, str(count)), count, masks) for count in (patients, GROWTH * patients)
         )
-    for command in usual:
-        show(f"`mavidh {command}`, against {GROWTH} times the films", usual[command], large[command])
+    for command in small:
+        show(f"`mavidh {command}`, against {GROWTH} times the films", small[command], large[command])
 
 
 def _project(folder: Path, patients: int, masks: Path) -> dict[str, Timing]:

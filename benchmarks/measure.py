@@ -28,9 +28,9 @@ class Timing:
 
     def __str__(self) -> str:
         scale, unit = (1000, "ms") if self.median < 1 else (1, "s")
-        usual, low, high = (scale * each for each in (self.median, min(self.seconds), max(self.seconds)))
+        middle, low, high = (scale * value for value in (self.median, min(self.seconds), max(self.seconds)))
         spread = f" ({low:.3g} to {high:.3g})" if len(self.seconds) > 1 else ""
-        return f"{usual:.3g} {unit}{spread}, {self.peak_bytes / 1e6:.0f} MB"
+        return f"{middle:.3g} {unit}{spread}, {self.peak_bytes / 1e6:.0f} MB"
 
 
 def show(work: str, ours: Timing, baseline: Timing | None = None) -> None:

@@ -4,15 +4,19 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import mavidh
 from benchmarks.measure import race, race_commands, show
+
+if TYPE_CHECKING:
+    from mavidh.inference.answer import Answer
 
 MAVIDH = Path(sys.executable).with_name("mavidh")
 
 
 def in_process(model: str, files: list[Path], rounds: int) -> None:
-    contenders = {each.__name__: partial(each, model, files) for each in (one_by_one, many, plain, eager)}
+    contenders = {way.__name__: partial(way, model, files) for way in (one_by_one, many, plain, eager)}
     times = race(contenders, rounds=rounds, items=len(files))
     for name, baseline in {"plain": "the plain stack", "eager": "our networks, eager"}.items():
         show(f"many files, against {baseline}", times["many"], times[name])
@@ -50,15 +54,16 @@ def plain(model: str, files: list[Path]) -> Callable:
 def eager(model: str, files: list[Path]) -> Callable:
     """The model's own networks and preprocessing, behind torchxrayvision's loader, in eager PyTorch."""
     import torch
+    from hydra.utils import instantiate
     from omegaconf import OmegaConf
 
     from benchmarks.plain import as_batch, load_grey
     from mavidh.cli.quiet import quieten_libraries
     from mavidh.imaging.preprocess import clean_lungs, isolate, lung_box, resize, segmenter_input
-    from mavidh.stages.settings import build
     from mavidh.tracking.runs import Run
 
     quieten_libraries()
+    build = partial(instantiate, _convert_="all")
     manifest = mavidh.load(model).manifest
     cfg, settings = OmegaConf.create(Run(manifest.lineage["run"]).config()), manifest.preprocessing
     segmenter, extractor = build(cfg.segmenter.module.network).eval(), build(cfg.extractor)
@@ -73,12 +78,12 @@ def eager(model: str, files: list[Path]) -> Callable:
         # A bundle holds graphs, not checkpoints. The untrained decoder is as slow, but needs an offset.
         lungs = clean_lungs(resize((logits - logits.min() + 3).sigmoid().numpy(), settings.size), settings)
         steps, weights = isolate(film, lungs, lung_box(lungs, settings), settings)
-        picture, mask = (resize(each, extractor.size) for each in ([*steps.values()][-1], weights * 255))
+        picture, mask = (resize(layer, extractor.size) for layer in ([*steps.values()][-1], weights * 255))
         return extractor(as_batch(picture), as_batch(mask))
 
     return lambda: [score(file) for file in files]
 
 
-def scored(answer: "mavidh.inference.pipeline.Answer") -> None:
+def scored(answer: "Answer") -> None:
     if answer.status != "ok":  # a refusal is quick, and would flatter the result
         raise RuntimeError(f"A film was refused: {answer.reason}")

@@ -29,7 +29,7 @@ def served(model: str, files: list[Path], rounds: int) -> None:
             "8 clients": partial(clients, url, 8, files),
         }
         times = race(contenders, rounds=rounds, items=len(files))
-        memory = max(each.memory_info().rss for each in server.children(recursive=True))
+        memory = max(child.memory_info().rss for child in server.children(recursive=True))
     for load, baseline in {"1 client": "one", "8 clients": "many"}.items():
         show(f"served to {load}, against in process", Timing(times[load].seconds, memory), times[baseline])
 

@@ -45,7 +45,8 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], p
 
 
 def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
-    from mavidh.stages.settings import build, plain
+    from hydra.utils import instantiate
+
     from mavidh.training.segmenter.fit import fit_segmenter
     from mavidh.training.segmenter.module import MONITOR
 
@@ -53,17 +54,16 @@ def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None
         report(metrics[MONITOR])
         return False
 
-    settings = plain(cfg.segmenter)
     with TemporaryDirectory() as scratch:
         fit_segmenter(
-            build(cfg.segmenter.module),
+            instantiate(cfg.segmenter.module, _convert_="all"),
             films,
             Path(scratch, "segmenter.onnx"),
-            **{name: settings[name] for name in ("size", "batch_size", "epochs", "patience")},
+            **{name: cfg.segmenter[name] for name in ("size", "batch_size", "epochs", "patience")},
             seed=cfg.seed,
             checkpoints=Path(scratch, "checkpoints"),
             watcher=watch,
-            trainer_options=plain(cfg.trainer),
+            trainer_options=dict(cfg.trainer),
         )
 
 
@@ -74,15 +74,15 @@ def tutorial(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> 
     import torch
     from torch.utils.data import DataLoader
 
-    from mavidh.data.mask_sets.loaders import read_mask
+    from mavidh.data.mask_sets.files import read_mask
 
     def decode(rows: list[Any]) -> tuple[torch.Tensor, torch.Tensor]:
         greys = (cv2.imread(row["file"], cv2.IMREAD_GRAYSCALE) for row in rows)
         pixels = [
-            cv2.equalizeHist(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in greys
+            cv2.equalizeHist(cv2.resize(grey, (256, 256), interpolation=cv2.INTER_AREA)) for grey in greys
         ]
         masks = [read_mask(row["masks"], size=256) for row in rows]
-        grey, lungs = (torch.tensor(np.array(each))[:, None].float() for each in (pixels, masks))
+        grey, lungs = (torch.tensor(np.array(layer))[:, None].float() for layer in (pixels, masks))
         return grey / 64 - 2, lungs
 
     train, validation = (
