@@ -1,6 +1,6 @@
 """Training on devices that the tests do not have."""
 
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 import numpy as np
@@ -8,6 +8,7 @@ import pytest
 import torch
 import yaml
 from harness import CHECKOUT
+from hydra.utils import instantiate
 from omegaconf import OmegaConf
 from pytorch_lightning import Trainer
 from torch.nn import functional
@@ -15,14 +16,18 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.data import DataLoader, TensorDataset
 
-from mavidh.stages.settings import build
+from mavidh.data.phantoms import draw_phantom
 from mavidh.training import precision
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.resample import average_to, sample_with_border
+from mavidh.training.screen.datamodule import DRAWN_AT
+from mavidh.training.screen.fit import fit_screen
 from mavidh.training.severity.neural_head.classifier import NeuralHead
 
 # The CPU's choice of kernel for attention. MPS makes its own.
 CHOSEN_BY_DEVICE = {"_scaled_dot_product_flash_attention_for_cpu"}
+
+build = partial(instantiate, _convert_="all")
 
 
 @cache
@@ -30,7 +35,7 @@ def kernels():
     """The backends of each operation, from torch's own table."""
     table = files("torchgen") / "packaged/ATen/native/native_functions.yaml"
     entries = {
-        each["func"].partition("(")[0]: each for each in yaml.load(table.read_text(), yaml.CSafeLoader)
+        entry["func"].partition("(")[0]: entry for entry in yaml.load(table.read_text(), yaml.CSafeLoader)
     }
 
     def backends(entry):
@@ -58,7 +63,7 @@ class LikeMps(TorchDispatchMode):
             b == "MPS" or b.startswith("Composite") for b in backends
         ):
             self.refused.add(f"{name} has no kernel")
-        if any(getattr(each, "dtype", None) == torch.float64 for each in tree_leaves(result)):
+        if any(getattr(leaf, "dtype", None) == torch.float64 for leaf in tree_leaves(result)):
             self.refused.add(f"{name} gives float64")
         if "adaptive_avg_pool2d" in name and np.remainder(arguments[0].shape[-2:], result.shape[-2:]).any():
             self.refused.add(f"{name} of sizes that do not divide")
@@ -88,7 +93,7 @@ def test_the_stand_in_refuses_what_mps_does(mps):
         torch.nn.BatchNorm2d(3)(films.contiguous(memory_format=torch.channels_last)).sum().backward()
         torch.linalg.eig(torch.eye(2))
         films.double()
-    refused = {each.split()[0] for each in mps.refused}
+    refused = {reason.split()[0] for reason in mps.refused}
     assert refused >= {
         "_adaptive_avg_pool2d",
         "grid_sampler_2d",
@@ -121,9 +126,17 @@ def test_mps_can_distil_a_student(extractor, size, mps):
     student = build(settings.network, pretrained=False, size=size, channels=channels)
     views = torch.randint(256, (2, 2, size, size), dtype=torch.uint8)
     with mps:
-        lessons = build(settings.lessons, steps=2, batch_size=2)
-        lessons.teach(student, teacher, views, accelerator="cpu", precision="32-true")
+        distillation = build(settings.distillation, steps=2, batch_size=2)
+        distillation.fit(student, teacher, views, seed=0, accelerator="cpu", precision="32-true")
     assert {"convolution_backward", "_fused_adamw_", "grid_sampler_2d"} <= mps.seen
+    assert not mps.refused
+
+
+def test_mps_can_train_the_screen(mps):
+    network, film = option("screen", "default").network, draw_phantom(0, severity=0.5, size=DRAWN_AT).pixels
+    with mps:
+        fit_screen([film], size=network.size, channels=network.channels, steps=2, seed=0, accelerator="cpu")
+    assert {"convolution_backward", "_fused_adamw_"} <= mps.seen
     assert not mps.refused
 
 

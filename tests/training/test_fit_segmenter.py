@@ -7,13 +7,14 @@ import torch
 from harness import cli
 from omegaconf import OmegaConf
 from pytorch_lightning import Trainer
-from torch.utils.data import DataLoader
 
 from mavidh.stages.prepare import prepare
 from mavidh.stages.settings import build
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client, experiment_id
-from mavidh.training import fit_segmenter as module
+from mavidh.training.segmenter import fit
+from mavidh.training.segmenter.datamodule import SegmenterDataModule
+from mavidh.training.segmenter.module import MONITOR
 
 pytestmark = pytest.mark.slow
 
@@ -21,13 +22,13 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def exported(monkeypatch):
     """The weights of each network that is exported."""
-    weights, export = [], module.export_network
+    weights, export = [], fit.export_network
 
     def keep(network, *arguments, **options):
         weights.append(network.state_dict())
         export(network, *arguments, **options)
 
-    monkeypatch.setattr(module, "export_network", keep)
+    monkeypatch.setattr(fit, "export_network", keep)
     return weights
 
 
@@ -42,12 +43,12 @@ def test_neither_loader_workers_nor_an_interruption_change_the_weights(project, 
             return False
 
         torch.manual_seed(0)
-        module.fit_segmenter(
+        fit.fit_segmenter(
             build(cfg.segmenter.module), films, tmp_path / f"{name}.onnx", size=32, batch_size=8, epochs=3,
             patience=3, seed=seed, checkpoints=tmp_path / name, watcher=watch,
             trainer_options={**cfg.trainer, "accelerator": "cpu"}, loader_workers=workers,
         )  # fmt: skip
-        return torch.cat([each.flatten() for each in exported[-1].values()])
+        return torch.cat([tensor.flatten() for tensor in exported[-1].values()])
 
     whole = train("whole")
     with pytest.raises(InterruptedError):
@@ -63,12 +64,12 @@ def test_two_processes_make_one_run_and_measure_dice_as_one_does(new_project, ex
     run = Run(re.search(r"run (\w{32})", printed.out)[1])
     (only,) = client().search_runs([experiment_id("mavidh-demo-segmenter")])
     assert (only.info.run_id, only.info.status) == (run.id, "FINISHED")
-    assert sorted(each.step for each in client().get_metric_history(run.id, module.MONITOR)) == [1, 2, 3, 4]
+    assert sorted(point.step for point in client().get_metric_history(run.id, MONITOR)) == [1, 2, 3, 4]
     assert "Lightning" not in "".join(capfd.readouterr())
 
     cfg = OmegaConf.create(run.config())
     segmenter, masks = build(cfg.segmenter.module), prepare(cfg).masks
     segmenter.network.load_state_dict(*exported)
-    films = DataLoader(module._tensors(masks[masks["split"] == "validation"], 32), 8)
+    films = SegmenterDataModule(masks, size=32, batch_size=8, seed=0).val_dataloader()
     (alone,) = Trainer(accelerator="cpu", devices=1, logger=False).validate(segmenter, films, verbose=False)
-    assert 0.5 < alone[module.MONITOR] == pytest.approx(max(run.history(module.MONITOR).values()), abs=1e-6)
+    assert 0.5 < alone[MONITOR] == pytest.approx(max(run.history(MONITOR).values()), abs=1e-6)

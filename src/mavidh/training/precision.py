@@ -23,7 +23,7 @@ def fastest_layout(device: torch.device) -> torch.memory_format:
     return torch.contiguous_format if device.type in _CHANNELS_FIRST else torch.channels_last
 
 
-def for_training(network: nn.Module) -> nn.Module:
+def keep_slow_convolutions_in_float(network: nn.Module) -> nn.Module:
     """Keep the convolutions that are slow in bfloat16 on a CPU in 32 bits. Changes and gives `network`."""
     for layer in network.modules():
         if (

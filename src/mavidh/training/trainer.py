@@ -32,6 +32,7 @@ class Checkpoints:
     patience: int
 
     def callbacks(self) -> list[Callback]:
+        """Lightning's callbacks for early stopping and for the two checkpoints."""
         return [
             EarlyStopping(self.monitor, patience=self.patience, mode=self.mode),
             ModelCheckpoint(self.folder, "best", self.monitor, mode=self.mode, enable_version_counter=False),
@@ -59,8 +60,8 @@ def train(
     """Train `module` in place, and leave it on the CPU.
 
     Args:
-        title: Of the progress bar.
-        seed: Of what torch draws during training, such as augmentation. The caller seeds the first weights.
+        title: The progress bar's label.
+        seed: Seeds what torch draws in training, such as augmentation. The caller seeds the first weights.
         options: Arguments of Lightning's `Trainer`. The defaults are one device, and its fastest precision.
         epochs: The most passes over `data`.
         checkpoints: With these, training resumes from the last epoch and ends with the best one's weights.

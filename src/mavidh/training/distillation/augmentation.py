@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.transforms.v2.functional import gaussian_blur
 
 from mavidh.training.resample import sample_with_border
 
@@ -19,7 +20,7 @@ def blend_lungs(views: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
         patches, (0.7 * _smooth_noise(films, 3) + 1.5 * mixing - 0.6).clamp(0, 1) * masks * inside
     )
     change = (
-        (1.6 * sharpness - 0.5) * (films - functional.avg_pool2d(films, 5, 1, 2, count_include_pad=False))
+        (1.6 * sharpness - 0.5) * (films - gaussian_blur(films, [5, 5], [3.0, 3.0]))
         + 0.08 * haze * _smooth_noise(films, 5)
         + (0.5 * contrast - 0.2) * (films - 0.5)
         + 0.015 * noise**2 * torch.randn_like(films)
@@ -28,11 +29,12 @@ def blend_lungs(views: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _warp(views: Tensor) -> Tensor:
-    moves = torch.eye(2, 3) + torch.randn(len(views), 2, 3) * torch.tensor([0.05, 0.04, 0.03])
-    moves[:, 0] *= torch.randn(len(views), 1).sign()  # mirrors half of them
-    grid = functional.affine_grid(moves.to(views.device), list(views.shape), align_corners=False)
-    bends = 0.04 * _smooth_noise(views, 4).permute(0, 2, 3, 1)
-    return sample_with_border(views, grid + bends)
+    """An affine and an elastic deformation in one resampling, which libraries would do in two."""
+    matrices = torch.eye(2, 3) + torch.randn(len(views), 2, 3) * torch.tensor([0.05, 0.04, 0.03])
+    matrices[:, 0] *= torch.randn(len(views), 1).sign()  # mirrors half of them
+    grid = functional.affine_grid(matrices.to(views.device), list(views.shape), align_corners=False)
+    displacements = 0.04 * _smooth_noise(views, 4).permute(0, 2, 3, 1)
+    return sample_with_border(views, grid + displacements)
 
 
 def _smooth_noise(like: Tensor, cells: int) -> Tensor:

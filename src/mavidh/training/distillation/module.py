@@ -13,7 +13,7 @@ from mavidh.training.distillation.network import Student
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.extractors.base import pool_zones
 from mavidh.training.optimizer import one_cycle_adamw
-from mavidh.training.precision import fastest_layout, for_training
+from mavidh.training.precision import fastest_layout, keep_slow_convolutions_in_float
 from mavidh.training.resample import average_to
 
 _ZONE_WEIGHT = 3  # the loss by position gives more signal, but the zones' means are what is served
@@ -30,7 +30,7 @@ class DistillationModule(LightningModule):
         super().__init__()
         self.student, self.teacher = student.train(), teacher.eval().requires_grad_(False)
         self.learning_rate, self._sample = learning_rate, sample
-        for_training(student)
+        keep_slow_convolutions_in_float(student)
 
     def setup(self, stage: str) -> None:
         self.student.to(memory_format=fastest_layout(self.trainer.strategy.root_device))

@@ -15,7 +15,7 @@ from mavidh.training.extractors.base import Extractor
 def export_network(
     network: nn.Module, path: Path, *, inputs: list[str], size: int, batches: bool = False
 ) -> None:
-    """Write a graph that takes (films, 1, size, size) for each name in `inputs`. Without `batches`, one film."""
+    """Write a graph whose `inputs` are all (films, 1, size, size). Without `batches`, it takes one film."""
     example = tuple(torch.rand(2 if batches else 1, 1, size, size) for _ in inputs)
     axes = {name: {0: "films"} for name in inputs if batches}
     with warnings.catch_warnings(action="ignore"):
@@ -28,7 +28,7 @@ def export_network(
 def write_extractor(extractor: Extractor, path: Path) -> int:
     """Write the extractor's graph, and give its number of features.
 
-    A GPU takes films in batches, so this checks that a film's features do not depend on the rest of its batch.
+    A GPU takes films in batches, so this checks that a film's features are the same in one as alone.
     """
     export_network(extractor, path, inputs=["film", "mask"], size=extractor.size, batches=True)
     noise = np.random.default_rng(0).random((2, 3, 1, extractor.size, extractor.size))

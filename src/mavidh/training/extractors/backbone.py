@@ -14,7 +14,10 @@ from mavidh.training.extractors.base import Extractor, pool_zones
 
 
 class Backbone(Extractor):
-    """`layers` index timm's feature maps; `options` go to `timm.create_model`."""
+    """Gives (batch, 6 * channels): each zone's mean of the feature maps of the timm `model`.
+
+    `layers` index timm's feature maps, `size` is the film's side, and `options` go to `timm.create_model`.
+    """
 
     by_zone = True
 
@@ -45,12 +48,12 @@ class Backbone(Extractor):
 
     def maps(self, film: Tensor) -> list[Tensor]:
         """From (batch, 1, size, size), from 0 to 1, to a (batch, channels, n, n) for each of `layers`."""
-        return [_unit_scale(layer) for layer in self.network((film - self._mean) / self._std)]
+        return [_layer_norm(layer) for layer in self.network((film - self._mean) / self._std)]
 
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
         return torch.cat([pool_zones(layer, mask) for layer in self.maps(film)], 2).flatten(1)
 
 
-def _unit_scale(maps: Tensor) -> Tensor:
+def _layer_norm(maps: Tensor) -> Tensor:
     """Transformers have a few tokens of enormous size, which would swamp a zone's average."""
     return functional.layer_norm(maps.permute(0, 2, 3, 1), [int(maps.shape[1])]).permute(0, 3, 1, 2)

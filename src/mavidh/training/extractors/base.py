@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mavidh.tasks.scale import ZONES
 from mavidh.training.resample import average_to
 
-ZONE_NAMES = [f"{side}_{level}" for side in ("right", "left") for level in ("upper", "middle", "lower")]
+ZONE_NAMES = ZONES  # in the order that `pool_zones` gives them
 
 
 class Extractor(nn.Module):
@@ -19,6 +20,7 @@ class Extractor(nn.Module):
     by_zone: bool  # the features are six equal blocks, in the order of ZONE_NAMES
 
     def weights_digest(self) -> str:
+        """The SHA-256 of the weights, which must be on the CPU."""
         digest = hashlib.sha256()
         for tensor in self.state_dict().values():
             digest.update(tensor.numpy().tobytes())
@@ -34,22 +36,23 @@ def pool_zones(maps: Tensor, mask: Tensor) -> Tensor:
     edges = torch.arange(side, device=maps.device)
     thirds, halves = (
         torch.stack(
-            [_covered(edges, side * part / parts, side * (part + 1) / parts) for part in range(parts)]
+            [_overlap(edges, side * part / parts, side * (part + 1) / parts) for part in range(parts)]
         )
         for parts in (3, 2)
     )
     windows = (halves[:, None, None, :] * thirds[None, :, :, None]).reshape(6, -1)
-    weights = windows * _shrink(mask, side).flatten(2)
+    weights = windows * _pool_mask(mask, side).flatten(2)
     return weights @ maps.flatten(2).transpose(1, 2) / (weights.sum(2, keepdim=True) + 1e-2)
 
 
-def _shrink(mask: Tensor, side: int) -> Tensor:
-    """In whole cells where they fit, as a transformer cuts its patches, and otherwise in overlapping ones."""
+def _pool_mask(mask: Tensor, side: int) -> Tensor:
+    """Average to (side, side), in whole cells like a transformer's patches, or else in overlapping ones."""
     size = int(mask.shape[-1])
     if (cell := size // side) and size // cell == side:
         return functional.avg_pool2d(mask, cell)
     return average_to(mask, side)
 
 
-def _covered(edges: Tensor, start: float, stop: float) -> Tensor:
+def _overlap(edges: Tensor, start: float, stop: float) -> Tensor:
+    """The share of each cell, from its edge to the next, that lies between `start` and `stop`."""
     return (stop - edges).clamp(0, 1) - (start - edges).clamp(0, 1)

@@ -18,7 +18,10 @@ RELEASE = xrv.models.model_urls["densenet121-res224-all"]
 
 
 class Pathologies(Extractor):
-    """`weights` is a local file. Without it, torchxrayvision's release is fetched into its cache."""
+    """Gives (batch, 18) scores from 0 to 1, where 0.5 is each pathology's operating point.
+
+    `weights` is a local file. Without it, torchxrayvision's release is fetched into its cache.
+    """
 
     by_zone = False
 
@@ -26,15 +29,20 @@ class Pathologies(Extractor):
         super().__init__()
         self.size, self.names = RELEASE["input_resolution"], list(RELEASE["labels"])
         self.network = load_densenet(weights)
-        self._operating_points = torch.tensor(RELEASE["op_threshs"])
+        self._thresholds = torch.tensor(RELEASE["op_threshs"])
 
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
-        chance, point = self.network(film * 2048 - 1024).sigmoid(), self._operating_points
+        probability, threshold = self.network(film * 2048 - 1024).sigmoid(), self._thresholds
         # torchxrayvision's `op_norm`, without the boolean indexing that a trace would freeze.
-        return torch.where(chance < point, chance / (2 * point), 1 - (1 - chance) / (2 * (1 - point)))
+        return torch.where(
+            probability < threshold,
+            probability / (2 * threshold),
+            1 - (1 - probability) / (2 * (1 - threshold)),
+        )
 
 
 def cached_weights() -> Path:
+    """Where torchxrayvision keeps the released weights. The file may not be there yet."""
     return Path(xrv.utils.get_cache_dir()).expanduser() / Path(urlsplit(RELEASE["weights_url"]).path).name
 
 

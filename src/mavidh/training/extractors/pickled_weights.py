@@ -16,7 +16,7 @@ _TRUSTED = {
 }
 
 
-class _Inert:
+class _Placeholder:
     """Stands in for every other class and function, and only keeps their state."""
 
     dump_patches = False  # torch asks this of each class in a file of its older format
@@ -30,11 +30,14 @@ class _Inert:
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(module, name) if (module, name) in _TRUSTED else _Inert
+        return super().find_class(module, name) if (module, name) in _TRUSTED else _Placeholder
 
 
 def read_weights(path: Path) -> dict[str, torch.Tensor]:
-    """`torch.load(weights_only=True)` refuses whole models, which is how torchxrayvision saves its own."""
+    """The state dict of the model in `path`.
+
+    `torch.load(weights_only=True)` refuses whole models, which is how torchxrayvision saves its own.
+    """
     module = SimpleNamespace(
         __name__=__name__, Unpickler=_Unpickler, load=lambda f, **_: _Unpickler(f).load()
     )

@@ -8,6 +8,8 @@ from mavidh.training.extractors.base import ZONE_NAMES, Extractor, pool_zones
 
 
 class ZoneStatistics(Extractor):
+    """Gives (batch, 24): each zone's mean and standard deviation, and its texture at two scales."""
+
     by_zone = True
 
     def __init__(self, *, size: int):

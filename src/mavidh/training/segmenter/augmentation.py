@@ -1,7 +1,8 @@
 """Random changes to whole batches of films, on the device that trains.
 
-The affine move is not Kornia's or torchvision's, because most films need their edge pixels repeated outwards.
-torchvision can only fill with a constant, and Kornia uses border padding, which MPS lacks.
+The generic changes are plain torch because no library's transform fits. torchvision draws one set of
+parameters for a whole batch, and cannot repeat a film's edge pixels. Kornia repeats them with border padding,
+which MPS lacks in torch 2.9, its noise has one strength for all films, and its transforms are slower.
 """
 
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Augmentation:
         return self._add_lettering(self._change_intensity(films, masks)), masks
 
     def _lengthen_abdomen(self, films: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """Published films end just under the lungs. Without this, masks leak down a bedside film's abdomen."""
+        """Published films end just under the lungs, so masks would leak down a bedside film's abdomen."""
         places = torch.linspace(0, 1, films.shape[-1], device=films.device)
         base = (masks.amax(3, keepdim=True) * places[:, None]).amax(2, keepdim=True).clamp(0.3, 0.97)
         raised = base * (1 - self.abdomen * _uniform(1, films)[0].relu())

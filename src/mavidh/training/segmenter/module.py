@@ -12,7 +12,7 @@ from torchmetrics import MetricCollection
 from torchmetrics.segmentation import DiceScore, MeanIoU
 
 from mavidh.training.optimizer import one_cycle_adamw
-from mavidh.training.precision import fastest_layout, for_training
+from mavidh.training.precision import fastest_layout, keep_slow_convolutions_in_float
 from mavidh.training.segmenter.augmentation import Augmentation
 
 MONITOR = "segmenter/validation_dice"
@@ -38,7 +38,7 @@ class SegmenterModule(LightningModule):
         first_size: float,
     ):
         super().__init__()
-        self.network = for_training(network)
+        self.network = keep_slow_convolutions_in_float(network)
         self.augment = augment
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay

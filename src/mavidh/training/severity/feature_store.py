@@ -23,7 +23,7 @@ from mavidh.progress import progress
 from mavidh.training.severity.views import VIEWS
 
 LOCK = "lock"
-_FILMS_A_SHARD = 512  # the most that is lost when the process is killed
+_FILMS_PER_SHARD = 512  # the most that is lost when the process is killed
 
 
 class _Entry(NamedTuple):
@@ -43,6 +43,7 @@ class FeatureStore:
 
     @cached_property
     def finder(self) -> LungFinder:
+        """Finds the lungs that the features are read from. It is loaded on first use."""
         return LungFinder(self._segmenter, self._settings)
 
     def of(self, films: pd.DataFrame, views: Sequence[str]) -> np.ndarray:
@@ -91,7 +92,7 @@ class FeatureStore:
             for done, (digest, entries) in enumerate(results, 1):
                 for view, entry in entries.items():
                     known[view][digest] = fresh[view][digest] = entry
-                if done % _FILMS_A_SHARD == 0:
+                if done % _FILMS_PER_SHARD == 0:
                     self._flush(fresh)
         finally:
             self._flush(fresh)
@@ -111,10 +112,8 @@ class FeatureStore:
     def _flush(self, fresh: dict[str, dict[str, _Entry]]) -> None:
         for view, entries in fresh.items():
             if entries:
-                partial, (features, refusals) = (
-                    self.folder / "partial.npz",
-                    zip(*entries.values(), strict=True),
-                )
+                partial = self.folder / "partial.npz"
+                features, refusals = zip(*entries.values(), strict=True)
                 np.savez(partial, digests=list(entries), features=features, refusals=refusals)
                 partial.replace(self.folder / f"{view}-{sha256(partial)}.npz")
                 entries.clear()

@@ -18,7 +18,7 @@ from mavidh.training.trainer import train
 
 @dataclass
 class NeuralHead(ClassifierMixin, BaseEstimator):
-    """A binary classifier with `hidden` units. It is too small to gain from a GPU, so it trains on the CPU."""
+    """A binary classifier with `hidden` units. It trains on the CPU, being too small to gain from a GPU."""
 
     hidden: int
     steps: int

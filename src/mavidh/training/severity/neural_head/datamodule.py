@@ -8,7 +8,7 @@ from mavidh.training.datamodules import StepDataModule
 
 
 class HeadDataModule(StepDataModule):
-    """Every batch is all the `findings` (films, findings) and `labels` (films,): labelled cohorts are small."""
+    """Every batch is all the `findings` (films, findings) and `labels` (films,), as cohorts are small."""
 
     def __init__(self, findings: np.ndarray, labels: np.ndarray, *, steps: int):
         super().__init__(steps)

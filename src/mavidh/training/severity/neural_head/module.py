@@ -19,4 +19,6 @@ class HeadModule(LightningModule):
         return functional.cross_entropy(self.network(batch[0]), batch[1])
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.learning_rate, weight_decay=self.weight_decay)
+        return torch.optim.Adam(
+            self.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
