@@ -2,32 +2,43 @@
 
 import re
 
-_TITLES = {
-    "score": "this model",
-    "control_projection": "projection alone",
-    "control_blacked_out": "lungs blacked out",
-    "control_silhouette": "silhouette alone",
-    "peer_bsnet": "BS-Net",
-    "peer_pxs": "PXS",
-    "peer_junior": "junior radiologist",
-    "peer_cohen_extent": "Cohen's extent",
-    "peer_cohen_opacity": "Cohen's opacity",
-    "validation": "all validation films",
-    "validation_paper": "the paper's films",
-    "ap_films": "AP films",
-    "pa_films": "PA films",
-    "brixia": "Brixia total",
-    "lab_crp": "CRP",
-    "lab_ldh": "LDH",
-    "lab_d_dimer": "D-dimer",
-    "lab_factor_xii": "factor XII",
-    "lab_po2": "pO₂",
-    "lab_pco2": "pCO₂",
+from mavidh.data.columns import Columns
+
+_CONTROLS = {
+    "projection": "projection alone",
+    "blacked_out": "lungs blacked out",
+    "silhouette": "silhouette alone",
 }
+_PEERS = {
+    "bsnet": "BS-Net",
+    "pxs": "PXS",
+    "junior": "junior radiologist",
+    "cohen_extent": "Cohen's extent",
+    "cohen_opacity": "Cohen's opacity",
+}
+_LABS = {
+    "crp": "CRP",
+    "ldh": "LDH",
+    "d_dimer": "D-dimer",
+    "factor_xii": "factor XII",
+    "po2": "pO₂",
+    "pco2": "pCO₂",
+}
+_SUBSETS = {"paper": "the paper's films", "unseen": "unseen films"}
+_OTHERS = {"score": "this model", "ap_films": "AP films", "pa_films": "PA films"}
 
 
-def title(name: str) -> str:
-    return _TITLES.get(name) or re.sub(r"^(peer|lab|validation)_", "", name)
+def title(column: str) -> str:
+    """For the page: of a rival's, a lab value's or a subset's column, or of a stratum."""
+    parsed = Columns.of([column])
+    kinds = (
+        (parsed.controls, _CONTROLS),
+        (parsed.peers, _PEERS),
+        (parsed.labs, _LABS),
+        (parsed.subsets, _SUBSETS),
+    )
+    plain = (titles.get(name, name) for names, titles in kinds for name in names)
+    return next(plain, _OTHERS.get(column, column))
 
 
 def slug(name: str) -> str:

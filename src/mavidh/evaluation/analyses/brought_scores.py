@@ -31,10 +31,10 @@ def brought_scores(csv: str | Path, films: pd.DataFrame) -> pd.Series:
     by_ending = _unambiguous(films["file"].map(_spelling))
     film_of = written.map(by_name).astype(float)
     for folder in (path.parent, Path()):
-        film_of = film_of.fillna(written.map(lambda each, at=folder: by_path.get(_real(at / each), np.nan)))
+        film_of = film_of.fillna(written.map(lambda file, at=folder: by_path.get(_real(at / file), np.nan)))
     sole = _unambiguous(written.drop_duplicates())
     film_of = film_of.fillna(
-        written.map(_ending).map(lambda each: by_ending.get(each, np.nan) if each in sole else np.nan)
+        written.map(_ending).map(lambda ending: by_ending.get(ending, np.nan) if ending in sole else np.nan)
     )
 
     matched = scores.groupby(film_of)

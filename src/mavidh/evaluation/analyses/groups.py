@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,17 @@ def label_groups(films: pd.DataFrame) -> dict[str, pd.Series]:
     return {"label no": films["label"].eq(0), "label yes": films["label"].eq(1)}
 
 
-def has_stages(films: pd.DataFrame) -> bool:
-    return bool(films[["icu_admission", "icu_release"]].notna().any(axis=None))
+def grouping(films: pd.DataFrame) -> Literal["stage", "label"] | None:
+    """What the films' scores are grouped by: the stage where there are ICU dates, and otherwise the label."""
+    if films[["icu_admission", "icu_release"]].notna().any(axis=None):
+        return "stage"
+    return "label" if films["label"].notna().any() else None
 
 
 def shown_groups(films: pd.DataFrame) -> dict[str, pd.Series]:
-    return stage_groups(films) if has_stages(films) else label_groups(films)
+    if (kind := grouping(films)) is None:
+        return {"all films": pd.Series(True, films.index)}
+    return stage_groups(films) if kind == "stage" else label_groups(films)
 
 
 def quartiles(films: pd.DataFrame, column: str = "score") -> pd.DataFrame:
@@ -45,7 +51,7 @@ def quartiles(films: pd.DataFrame, column: str = "score") -> pd.DataFrame:
 def quartile_metrics(table: pd.DataFrame) -> dict[str, float]:
     values = table.drop(columns="films").stack().dropna()
     return {
-        f"groups/{group.lower().replace(' ', '_')}_{name}": each for (group, name), each in values.items()
+        f"groups/{group.lower().replace(' ', '_')}_{name}": value for (group, name), value in values.items()
     }
 
 

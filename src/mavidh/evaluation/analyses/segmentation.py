@@ -66,8 +66,8 @@ def _learning_curves(curves: Mapping[str, Mapping[int, float]]) -> Figure:
 
 def _overlays(graph: Graph, films: pd.DataFrame) -> Figure:
     figure, axes = panels(1, len(films), width=3, height=3.8)
-    for each, film in zip(axes, films.itertuples(), strict=True):
+    for panel, film in zip(axes, films.itertuples(), strict=True):
         pixels, truth, found = segment(graph, film)
-        show_film(each, pixels, f"{film.name[-30:]}\nDice {film.dice:.3f}", {"cyan": truth, "orange": found})
+        show_film(panel, pixels, f"{film.name[-30:]}\nDice {film.dice:.3f}", {"cyan": truth, "orange": found})
     figure.supxlabel("cyan: reference mask; orange: the segmenter's", fontsize=9)
     return figure

@@ -1,86 +1,161 @@
-"""Agreement with radiologists' ratings, on patients that the model has not seen."""
+"""A model's agreement with radiologists' ratings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from mavidh.evaluation.metrics.comparison import Comparison, rivals
-from mavidh.evaluation.metrics.intervals import Interval, repeats, resample
-from mavidh.evaluation.metrics.statistics import mean, spearman
+from mavidh.data.columns import Columns, prediction_column
+from mavidh.data.sources.peers import PEER_SCALES
+from mavidh.evaluation.metrics.comparison import Comparison, compare
+from mavidh.evaluation.metrics.intervals import Interval, bootstrap, interval_metrics, known, values
+from mavidh.evaluation.metrics.readers import ReaderAgreement, reader_agreement
+from mavidh.evaluation.metrics.statistics import (
+    bias,
+    class_accuracy,
+    kappa,
+    lower_limit,
+    mae,
+    pearson,
+    spearman,
+    upper_limit,
+)
 from mavidh.evaluation.naming import under
+from mavidh.tasks.scale import Scale
 
-TOTALS = ("brixia", "extent", "opacity")
-# The rating on whose scale a peer answers. Any other peer is ranked against each rating.
-_SCALES = {
-    "peer_junior": "brixia",
-    "peer_bsnet": "brixia",
-    "peer_cohen_extent": "extent",
-    "peer_cohen_opacity": "opacity",
+_STATISTICS = {
+    "spearman": spearman,
+    "mae": mae,
+    "pearson": pearson,
+    "kappa": kappa,
+    "bias": bias,
+    "lower_limit": lower_limit,
+    "upper_limit": upper_limit,
 }
+_FEWEST_SHARED = 3  # films; any two are perfectly correlated
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One of a scale's columns: its total, or a region."""
+
+    scale: Scale
+    column: str
+
+    @property
+    def title(self) -> str:
+        return self.scale.title if self.column == self.scale.name else self.column
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.scale.ranges[self.column]
+
+    def answer_in(self, films: pd.DataFrame) -> str:
+        """The column that is set against it: the model's prediction of it, or else the model's score."""
+        predicted = prediction_column(self.column)
+        return predicted if predicted in films else "score"
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """With one rating. A model that does not predict it is ranked by its score, and has no error."""
+    """With one rating. A model that does not predict it is ranked by its score, and has only `spearman`."""
 
-    films: pd.DataFrame  # `patient`, `rating` and `prediction`
-    spearman: Interval
-    mae: Interval | None
-    spearman_against: dict[str, Comparison]
-    mae_against: dict[str, Comparison]
+    rating: Rating
+    predicted: bool
+    films: pd.DataFrame  # those that are rated and scored: `patient`, `rating` and `prediction`
+    measures: dict[str, Interval]  # only those that these films define
+    readers: ReaderAgreement | None
+    against: dict[str, dict[str, Comparison]]  # by statistic, then by the rival's column
 
     def metrics(self) -> dict[str, float]:
-        metrics = {"films": float(len(self.films))} | self.spearman.metrics("spearman")
-        metrics |= self.mae.metrics("mae") if self.mae else {}
-        for statistic, comparisons in {"spearman": self.spearman_against, "mae": self.mae_against}.items():
+        metrics = {"films": float(len(self.films))} | interval_metrics(self.measures)
+        metrics |= under("readers", self.readers.metrics()) if self.readers else {}
+        for statistic, comparisons in self.against.items():
             for name, comparison in comparisons.items():
                 metrics |= under(name, comparison.metrics(statistic))
         return metrics
 
 
 def agreements(
-    films: pd.DataFrame, controls: Mapping[str, pd.DataFrame], resamples: int
+    films: pd.DataFrame, scales: Iterable[Scale], controls: Mapping[str, pd.DataFrame], resamples: int
 ) -> dict[str, Agreement]:
-    """For each rating that scored films have. `controls` are out-of-fold tables of the same films."""
-    rated = [name for name in TOTALS if films[name][films["score"].notna()].nunique() > 1]
-    return {name: _agreement(films, name, controls, resamples) for name in rated}
+    """By column, for every rating that scored films have.
+
+    `controls` are tables of the same films, row for row, by the control's column. A scale is judged by its
+    total. A region is judged too if most of the films that are rated there have no total.
+    """
+    found = {}
+    for scale in scales:
+        lacks_total = ~known(films, scale.name)
+        for column in (scale.name, *scale.region_columns):
+            rows = known(films, column, "score")
+            if rows.any() and (column == scale.name or lacks_total[rows].mean() > 0.5):
+                found[column] = _agreement(films, Rating(scale, column), controls, resamples)
+    return found
+
+
+def with_total(films: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """The table with the scale's total, which is added up for a film that has only its regions."""
+    if not scale.has_regions_in(films):
+        return films
+    total = pd.Series(values(films, scale.name), films.index)
+    return films.assign(**{scale.name: total.fillna(scale.add_up(films))})
+
+
+def rated_films(films: pd.DataFrame, rating: Rating) -> pd.DataFrame:
+    """`patient`, `rating` and `prediction` of the films that have both. Out of fold, the repeats' mean."""
+    columns = {"patient": "patient", rating.column: "rating", rating.answer_in(films): "prediction"}
+    return films[list(columns)].rename(columns=columns).dropna()
+
+
+def rating_measures(films: pd.DataFrame, rating: Rating, resamples: int) -> dict[str, Interval]:
+    """By the metric's name, those that the films define."""
+    column, statistics = rating.answer_in(films), dict(_STATISTICS)
+    if column == "score":
+        statistics = {"spearman": spearman}
+    elif rating.scale.classes:
+        statistics["accuracy"] = class_accuracy
+    resampled = {
+        name: bootstrap(statistic, films, rating.column, column, resamples=resamples)
+        for name, statistic in statistics.items()
+    }
+    if "mae" in resampled:
+        resampled["relative_mae"] = resampled["mae"] / np.ptp(rating.bounds)
+    return {name: Interval.of(figures) for name, figures in resampled.items() if np.isfinite(figures[0])}
 
 
 def _agreement(
-    films: pd.DataFrame, rating: str, controls: Mapping[str, pd.DataFrame], resamples: int
+    films: pd.DataFrame, rating: Rating, controls: Mapping[str, pd.DataFrame], resamples: int
 ) -> Agreement:
-    column = f"predicted_{rating}" if f"predicted_{rating}" in films else "score"
-    truth, ours = films[rating].to_numpy(), repeats(films, column)
-    known = np.isfinite(truth + ours[0])
+    truth, column = rating.column, rating.answer_in(films)
+    ranked, on_scale = {}, {}
+    for name, peer in Columns.of(films).peers.items():
+        if (
+            PEER_SCALES.get(name, truth) == truth
+            and known(films, truth, column, peer).sum() >= _FEWEST_SHARED
+        ):
+            ranked[peer] = films, peer
+            if name in PEER_SCALES:
+                on_scale[peer] = films, peer
+    for control, table in controls.items():
+        ranked[control] = table, column if column in table else "score"
+        if column in table:
+            on_scale[control] = table, column
 
-    def resampled(statistic: Callable, predictions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        weights = resample(films["patient"][rows], resamples)
-        return np.mean([statistic(weights, truth[rows], each[rows]) for each in predictions], axis=0)
-
-    def compare(statistic: Callable, theirs: np.ndarray) -> Comparison:
-        rows = known & np.isfinite(theirs[0])
-        first, second = resampled(statistic, ours, rows), resampled(statistic, theirs, rows)
-        count, patients = int(rows.sum()), films["patient"][rows].nunique()
-        return Comparison.of(
-            first, second, films=count, patients=patients, more_is_better=statistic is spearman
-        )
-
-    peers = [
-        name for name in rivals(films) if name.startswith("peer_") and _SCALES.get(name, rating) == rating
-    ]
-    others = {name: repeats(films, name) for name in peers if films[name][known].count() > 2}
-    others |= {name: repeats(table, column) for name, table in controls.items()}
-    on_scale = [name for name in others if column != "score" and (name in _SCALES or name in controls)]
+    against = {}
+    for name, others in {"spearman": ranked, "mae": on_scale if column != "score" else {}}.items():
+        comparisons = {
+            rival: compare(_STATISTICS[name], truth, (films, column), theirs, resamples=resamples)
+            for rival, theirs in others.items()
+        }
+        if defined := {rival: found for rival, found in comparisons.items() if found.difference.defined}:
+            against[name] = defined
     return Agreement(
-        pd.DataFrame({"patient": films["patient"], "rating": truth, "prediction": films[column]})[known],
-        spearman=Interval.of(resampled(spearman, ours, known)),
-        mae=Interval.of(resampled(_mae, ours, known)) if column != "score" else None,
-        spearman_against={name: compare(spearman, theirs) for name, theirs in others.items()},
-        mae_against={name: compare(_mae, others[name]) for name in on_scale},
+        rating,
+        predicted=column != "score",
+        films=rated_films(films, rating),
+        measures=rating_measures(films, rating, resamples),
+        readers=reader_agreement(films, rating.scale, truth, resamples),
+        against=against,
     )
-
-
-def _mae(weights: np.ndarray, truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return mean(weights, np.abs(predicted - truth))

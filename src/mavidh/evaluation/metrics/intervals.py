@@ -3,6 +3,7 @@
 A resample is a row of weights, one for each film, so that a statistic is computed for all resamples at once.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -44,6 +45,11 @@ class Interval:
     def metrics(self, name: str) -> dict[str, float]:
         metrics = {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
         return {name: value for name, value in metrics.items() if not np.isnan(value)}
+
+
+def interval_metrics(measures: Mapping[str, Interval]) -> dict[str, float]:
+    """Each measure under its name, and its interval's ends as `NAME_low` and `NAME_high`."""
+    return {key: value for name, measure in measures.items() for key, value in measure.metrics(name).items()}
 
 
 def resample(patients: pd.Series, resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:

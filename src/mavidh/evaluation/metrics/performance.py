@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mavidh.evaluation.metrics.intervals import Interval, auroc_interval, resample
-from mavidh.evaluation.metrics.statistics import auroc, average_precision, mean
+from mavidh.evaluation.metrics.intervals import Interval, bootstrap, interval_metrics, resample
+from mavidh.evaluation.metrics.statistics import auroc, average_precision, brier, mean
 
 _CALIBRATION_BINS = 5
 
@@ -14,44 +14,53 @@ _CALIBRATION_BINS = 5
 @dataclass(frozen=True)
 class Performance:
     counts: dict[str, float]
-    measures: dict[str, Interval]  # over the films that have a label and were not refused
+    measures: dict[str, Interval]  # those that the labelled, scored films define
     calibration: list[tuple[float, Interval]]  # each bin's mean score, and its share of positives
 
     def metrics(self) -> dict[str, float]:
-        intervals = (each.metrics(name) for name, each in self.measures.items())
-        return self.counts | {name: value for each in intervals for name, value in each.items()}
+        return self.counts | interval_metrics(self.measures)
 
 
-def performance(films: pd.DataFrame, threshold: float | None, resamples: int) -> Performance:
+def performance(
+    films: pd.DataFrame, threshold: float | None, resamples: int, *, probability: bool = True
+) -> Performance:
     """A film with no `score` was refused.
 
     Give no `threshold` if the labels are not the outcome that the scores were fitted to. The scores' level
-    then means nothing, and only their ranking is measured.
+    then means nothing, and only their ranking is measured. The Brier score and calibration are measured only
+    for a score that is a `probability`.
     """
-    known = films.dropna(subset=["label", "score"])
+    known = films[films["label"].notna() & films["score"].notna()]
     labels, scores = known["label"].to_numpy(), known["score"].to_numpy()
-    weights = resample(known["patient"], resamples)
     # Refusing the hard films would otherwise raise the AUROC.
     worst = films.assign(score=films["score"].fillna(2 - 3 * films["label"]))
-    measures = {
-        "auroc": Interval.of(auroc(weights, labels, scores)),
-        "average_precision": Interval.of(average_precision(weights, labels, scores)),
-        "auroc_refusals_as_errors": auroc_interval(worst, resamples=resamples),
-    }
-    if threshold is None:
-        return Performance(_counts(films), measures, [])
-    right, bins = (scores >= threshold) == labels, _bins(scores)
     statistics = {
-        "sensitivity": mean(weights * (labels == 1), right),
-        "specificity": mean(weights * (labels == 0), right),
-        "accuracy": mean(weights, right),
-        "brier": mean(weights, (scores - labels) ** 2),
-        "calibration_error": mean(weights @ bins.T, np.abs(_by_bin(weights, bins, scores - labels))),
-        "calibration_offset": mean(weights, scores - labels),
+        "auroc": bootstrap(auroc, films, "label", resamples=resamples),
+        "average_precision": bootstrap(average_precision, films, "label", resamples=resamples),
+        "auroc_refusals_as_errors": bootstrap(auroc, worst, "label", resamples=resamples),
     }
-    measures |= {name: Interval.of(each) for name, each in statistics.items()}
-    calibration = [(scores[each].mean(), Interval.of(mean(weights * each, labels))) for each in bins]
+    weights, calibration = resample(known["patient"], resamples), []
+    if threshold is not None:
+        right = positive(known, threshold) == labels
+        statistics["sensitivity"] = mean(weights * (labels == 1), right)
+        statistics["specificity"] = mean(weights * (labels == 0), right)
+        statistics["accuracy"] = mean(weights, right)
+    if threshold is not None and probability:
+        bins = _bins(scores)
+        statistics["brier"] = brier(weights, labels, scores)
+        statistics["calibration_error"] = mean(
+            weights @ bins.T, np.abs(_by_bin(weights, bins, scores - labels))
+        )
+        statistics["calibration_offset"] = mean(weights, scores - labels)
+        calibration = [(scores[rows].mean(), Interval.of(mean(weights * rows, labels))) for rows in bins]
+    measures = {name: Interval.of(figures) for name, figures in statistics.items() if np.isfinite(figures[0])}
     return Performance(_counts(films), measures, calibration)
+
+
+def positive(films: pd.DataFrame, threshold: float) -> np.ndarray:
+    """Which films reach the threshold. A film's own, in the column `threshold`, comes before this one."""
+    own = films["threshold"].fillna(threshold) if "threshold" in films else threshold
+    return (films["score"] >= own).to_numpy()
 
 
 def _counts(films: pd.DataFrame) -> dict[str, float]:

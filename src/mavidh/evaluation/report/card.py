@@ -1,25 +1,27 @@
 """Everything that an evaluation leaves in its run: metrics, figures, scores, and the model card."""
 
 from base64 import b64encode
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from math import isfinite
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mavidh.data.outcome import Outcome
-from mavidh.evaluation.analyses.cases import disagreeing, timelines
-from mavidh.evaluation.analyses.results import cohort_results, cohorts
-from mavidh.evaluation.metrics.agreement import agreements
-from mavidh.evaluation.metrics.intervals import auroc_interval
-from mavidh.evaluation.naming import slug, title, under
-from mavidh.evaluation.report.curves import rating_scatters, roc_and_calibration
-from mavidh.evaluation.report.figures import confusion_matrices, group_boxes
+from mavidh.errors import MavidhError
+from mavidh.evaluation.analyses.results import PROJECTION, cross_validation_results
+from mavidh.evaluation.metrics.intervals import RESAMPLES
+from mavidh.evaluation.metrics.objectives import headline_scale, objective_of
+from mavidh.evaluation.naming import title, under
 from mavidh.evaluation.report.plotting import save
-from mavidh.evaluation.tables import SCORES, write_table
+from mavidh.evaluation.report.sections import ScoredCohort, cohort_section, rating_figures
+from mavidh.evaluation.tables import scores_file, write_table
 from mavidh.inference.manifest import Manifest
+from mavidh.tasks.scale import Scale
+
+__all__ = ["REPORT", "Card", "ReportSettings", "ScoredCohort", "write_report"]
 
 REPORT = "report.html"
 
@@ -31,60 +33,63 @@ class Card:
     name: str
     run_name: str
     manifest: Manifest
-    recipe: dict[str, dict[str, str]]  # each step's settings
-    data: dict[str, tuple[str, pd.DataFrame]]  # each part's name and films
-    dropped: pd.DataFrame
-    segmenter_dice: float
-    phantoms: bool
-    recipes_evaluated: int  # on this validation cohort, this one too
+    scales: Sequence[Scale]  # the model's and the cohorts'
+    recipe: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # each step's settings
+    data: Mapping[str, tuple[str, pd.DataFrame]] = field(default_factory=dict)  # each set's name and films
+    dropped: pd.DataFrame | None = None  # the films left out of `data`, by `set`
+    segmenter_dice: float | None = None
+    phantoms: bool = False
+    recipes_evaluated: int = 0  # on the first cohort, this one too; 0 where they were not counted
     refused_in_training: int = 0
-    outcome: Outcome | None = None
+    remarks: Sequence[str] = ()  # plain sentences, shown near the top
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    """None of these changes the model."""
+
+    resamples: int = RESAMPLES  # for each interval
+    cases: int = 4  # films shown for each way of being wrong
+    timelines: int = 200  # the most patients drawn, in each cohort
 
 
 def write_report(
     folder: Path,
     card: Card,
-    films: pd.DataFrame,
-    out_of_fold: pd.DataFrame,
-    controls: Mapping[str, pd.DataFrame],
-    settings: Mapping[str, Any],
+    cohorts: Mapping[str, ScoredCohort],
+    settings: ReportSettings,
+    out_of_fold: pd.DataFrame | None = None,
+    controls: Mapping[str, pd.DataFrame] | None = None,
 ) -> dict[str, float]:
-    """Fill `folder`, and give the metrics. `controls` are out-of-fold tables, by column of `films`."""
-    threshold, resamples = card.manifest.threshold, settings["resamples"]
-    # The card may travel further than the run, so it holds no patient's id and no file's name.
-    films = films.assign(patient_number=pd.factorize(films["patient"])[0] + 1)
-    write_table(films.drop(columns=["file", "picture"]), folder / SCORES)
+    """Write the card, the plots and each cohort's scores into `folder`, and give the metrics.
 
-    as_trained = card.outcome is None or card.outcome.as_trained
-    results = {
-        name: cohort_results(each, threshold if as_trained else None, resamples)
-        for name, each in cohorts(films).items()
-    }
-    rated = {
-        "cv": agreements(out_of_fold, controls, resamples),
-        "validation": agreements(films, {}, resamples),
-    }
-    cv_aurocs = {
-        name: auroc_interval(each, resamples=resamples)
-        for name, each in {"score": out_of_fold, **controls}.items()
-    }
+    `cohorts` go by the name that starts their metrics and files. `controls` are out-of-fold tables of the
+    same films as `out_of_fold`, by the name of their view.
+    """
+    manifest, task = card.manifest, card.manifest.task
+    # A rating model's own scale comes first.
+    scales = list(
+        {scale.name: scale for scale in (task.scale, *card.scales, *manifest.scales) if scale}.values()
+    )
+    sections = [
+        cohort_section(name, cohort, manifest, scales, **asdict(settings)) for name, cohort in cohorts.items()
+    ]
+    prefixes = Counter(prefix for section in sections for prefix in section.results)
+    if shared := [prefix for prefix, count in prefixes.items() if count > 1]:
+        raise MavidhError(f"A cohort and another's subset would both be logged as {shared[0]}: rename one.")
 
-    metrics = {f"cv/{name}/auroc": cv_aurocs[name].value for name in controls}
-    figures = {}
-    if as_trained:
-        titled = {title(name): each.films for name, each in results.items()}
-        figures["validation/confusion"] = confusion_matrices(titled, threshold)
-    for name, each in results.items():
-        metrics |= under(name, each.metrics())
-        boxed = ["score", *(column for column in each.comparisons if column != "control_projection")]
-        tables = {title(column): each.films.assign(score=each.films[column]) for column in boxed}
-        figures[f"{slug(name)}/groups"] = group_boxes(tables)
-        figures[f"{slug(name)}/curves"] = roc_and_calibration(each)
-    for name, by_rating in rated.items():
-        for rating, agreement in by_rating.items():
-            metrics |= under(name, under(rating, agreement.metrics()))
-        if by_rating:
-            figures[f"{name}/ratings"] = rating_scatters(by_rating)
+    metrics, figures, cv = {}, {}, None
+    for section in sections:
+        write_table(
+            section.films.drop(columns=["file", "picture"], errors="ignore"),
+            folder / scores_file(section.name),
+        )
+        metrics |= section.metrics()
+        figures |= section.figures()
+    if out_of_fold is not None:
+        cv = cross_validation_results(out_of_fold, scales, controls or {}, settings.resamples)
+        metrics |= under("cv", cv.metrics())
+        figures |= rating_figures("cv", cv.ratings, task)
     for name, figure in figures.items():
         save(figure, folder / f"{name}.png")
 
@@ -93,30 +98,33 @@ def write_report(
         .get_template(REPORT)
         .render(
             card=card,
-            as_trained=as_trained,
-            threshold=threshold,
-            resamples=resamples,
-            results=results,
-            rated=rated,
-            out_of_fold=out_of_fold,
-            cv_aurocs=cv_aurocs,
-            cases=disagreeing(films, settings["cases"]),
-            timelines=timelines(films, settings["timelines"]),
+            task=task,
+            objective=objective_of(task),
+            main_scale=task.scale or headline_scale(manifest.scales or scales),
+            resamples=settings.resamples,
+            sections=sections,
+            cv=cv,
             figures={name: (folder / f"{name}.png").read_bytes() for name in figures},
         )
     )
     (folder / REPORT).write_text(page, encoding="utf-8")
-    return metrics
+    return {name: float(value) for name, value in metrics.items() if isfinite(value)}
 
 
 def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("mavidh.evaluation.report"),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"named": title, "slug": slug, "base64": lambda content: b64encode(content).decode()}
+    templates.filters |= {
+        "named": title,
+        "base64": lambda content: b64encode(content).decode(),
+        "all_keys": lambda mappings: set().union(*mappings),
+    }
     templates.tests["known"] = pd.notna
+    templates.globals["PROJECTION"] = PROJECTION
     return templates

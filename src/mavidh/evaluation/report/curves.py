@@ -1,6 +1,5 @@
-"""The report's figures of discrimination, calibration and agreement."""
+"""The report's figures of discrimination and calibration."""
 
-from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
@@ -8,9 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from mavidh.data.cohort import RATINGS
+from mavidh.data.columns import Columns
 from mavidh.evaluation.analyses.results import CohortResults
-from mavidh.evaluation.metrics.agreement import Agreement
 from mavidh.evaluation.naming import title
 from mavidh.evaluation.report.plotting import BLUE, GREY, ORANGE, entitle, panels
 
@@ -20,6 +18,7 @@ _CONTROL_DASHES = (":", "--", "-.")
 
 
 def roc_and_calibration(results: CohortResults) -> Figure:
+    """For results that have an AUROC. Calibration is drawn where it was measured."""
     figure, axes = panels(1, 1 + bool(results.overall.calibration), width=4.8, height=4.2, margins=_MARGINS)
     _roc_curves(axes[0], results)
     if not results.overall.calibration:
@@ -36,36 +35,20 @@ def roc_and_calibration(results: CohortResults) -> Figure:
 
 
 def _roc_curves(axes: Any, results: CohortResults) -> None:
-    scored = results.films.dropna(subset=["label", "score"])
+    scored, peers = results.films.dropna(subset=["label", "score"]), Columns.of(results.films).peers.values()
     colours, dashes = cycle(_PEER_COLOURS), cycle(_CONTROL_DASHES)
-    aurocs = {name: each.theirs for name, each in results.comparisons.items()}
+    aurocs = {name: comparison.theirs for name, comparison in results.comparisons.items()}
     for name, auroc in ({"score": results.overall.measures["auroc"]} | aurocs).items():
-        if auroc.defined:
-            known = scored.dropna(subset=name)
-            style: dict[str, Any] = {"color": BLUE, "linewidth": 2.5, "zorder": 3}
-            if name != "score":
-                style = (
-                    {"color": next(colours)}
-                    if name.startswith("peer_")
-                    else {"color": "#555", "linestyle": next(dashes)}
-                )
-            fewer = f", {len(known)} films" if len(known) < len(scored) else ""
-            label = f"{auroc.value:.2f}  {title(name)}{fewer}"
-            axes.plot(*roc_curve(known["label"], known[name])[:2], label=label, **style)
-    if axes.lines:
-        for text in axes.legend(frameon=False, loc="lower right", fontsize=9).get_texts():
-            text.set_parse_math(False)
+        known = scored.dropna(subset=name)
+        style: dict[str, Any] = {"color": BLUE, "linewidth": 2.5, "zorder": 3}
+        if name != "score":
+            style = (
+                {"color": next(colours)} if name in peers else {"color": "#555", "linestyle": next(dashes)}
+            )
+        fewer = f", {len(known)} films" if len(known) < len(scored) else ""
+        label = f"{auroc.value:.2f}  {title(name)}{fewer}"
+        axes.plot(*roc_curve(known["label"], known[name])[:2], label=label, **style)
+    for text in axes.legend(frameon=False, loc="lower right", fontsize=9).get_texts():
+        text.set_parse_math(False)
     axes.set(xlabel="1 - specificity", ylabel="sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     entitle(axes, "ROC curves, with their AUROC")
-
-
-def rating_scatters(agreements: Mapping[str, Agreement]) -> Figure:
-    figure, axes = panels(1, len(agreements), width=3.6, height=3.4, margins=_MARGINS)
-    for each, (name, agreement) in zip(axes, agreements.items(), strict=True):
-        if agreement.mae:
-            each.plot([0, RATINGS[name]], [0, RATINGS[name]], color=GREY, linewidth=1)
-        each.plot(agreement.films["rating"], agreement.films["prediction"], ".", color=BLUE, alpha=0.5)
-        each.set(xlabel="rated", ylabel="predicted" if agreement.mae else "score")
-        each.locator_params(nbins=4)
-        entitle(each, title(name))
-    return figure
