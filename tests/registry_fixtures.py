@@ -1,10 +1,13 @@
-"""A project with four registered versions, for the tests of the gate, the history, the server and drift."""
+"""Projects with registered versions, for the tests of the gate, the history, the server and drift."""
 
 import contextlib
 import shutil
+import tarfile
+from dataclasses import replace
 
+import numpy as np
 import pytest
-from harness import QUICK_EVALUATION, SMALL_DEMO, cli
+from harness import CHECKOUT, QUICK_EVALUATION, SMALL_DEMO, cli
 
 RECIPES = [
     [],
@@ -55,3 +58,38 @@ def damage(registry):
             graph.write_bytes(graph.read_bytes()[:-1])
 
     return cut_short
+
+
+@pytest.fixture(scope="session")
+def write_bundle(tmp_path_factory):
+    """Writes a working bundle for a task with no training, from a released one that rates Brixia and extent.
+
+    The task is `binary`, `brixia`, or `severity`, whose classes are read off the extent.
+    """
+    from mavidh.inference.bundle import FINDINGS, open_bundle, seal
+    from mavidh.inference.known_answer import record_answer
+    from mavidh.inference.pipeline import Pipeline
+    from mavidh.tasks.scale import built_in_scales
+    from mavidh.tasks.task import Task
+
+    store = tmp_path_factory.mktemp("released")
+    with tarfile.open(CHECKOUT / "tests/released/store-1.tar.xz") as archive:
+        archive.extractall(store, filter="data")
+    source = next(store.glob("mlruns/*/bf89297656*/artifacts/bundle"))
+
+    def write(folder, task, run_id=""):
+        shutil.copytree(source, folder)
+        manifest = replace(open_bundle(source), lineage={"run": run_id})
+        if scale := built_in_scales().get(task):
+            (folder / "scorer.onnx").unlink()
+            manifest = replace(manifest, task=Task(scale), threshold=None)
+        if task == "severity":
+            extent, arrays = [manifest.findings.index("extent")], np.load(source / FINDINGS)
+            quarter = {name: arrays[name][..., extent] / 4 for name in ("weights", "bias", "highest")}
+            np.savez(folder / FINDINGS, **quarter)
+            manifest = replace(manifest, findings=[task], scales=[scale])
+        record_answer(Pipeline(folder, draft=manifest), folder)
+        seal(folder, manifest)
+        return folder
+
+    return write

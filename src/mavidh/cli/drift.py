@@ -45,7 +45,7 @@ def drift(paths: tuple[Path, ...], model: str, patients: int | None) -> int:
         except Refusal as refusal:
             return str(refusal)
         answer = pipeline.answer(lungs, features := pipeline.features(lungs))
-        measures = {SCORE: answer.score, MASK_QUALITY: lungs.quality, **answer.findings}
+        measures = {SCORE: answer.score, MASK_QUALITY: lungs.quality, **answer.findings, **answer.ratings}
         return measures | reference.space.measures(features)
 
     films = list(progress(map_ahead(measure, files), "Scoring", total=len(files)))
