@@ -9,10 +9,13 @@ import mavidh
 from mavidh.cli.hydra_app import CONF
 from mavidh.errors import MavidhError
 from mavidh.registry import promotion
-from mavidh.registry.evidence import Evidence, champion_checks, own_checks
-from mavidh.registry.gate import Gate, Verdict
+from mavidh.registry.champion import Pairing
+from mavidh.registry.checks import own_checks
+from mavidh.registry.evidence import Evidence
+from mavidh.registry.gate import Gate
 from mavidh.registry.history import History
-from mavidh.registry.runtime_checks import latency_check, load_alone
+from mavidh.registry.runtime_checks import latency_ratio, load_alone
+from mavidh.registry.verdict import Verdict
 from mavidh.registry.versions import find_version
 from mavidh.serving.locate import model_folder, open_folder
 from mavidh.tracking.runs import Run
@@ -27,6 +30,10 @@ def gate(*overrides):
 
 def evidence(version):
     return Evidence.of(Run(find_version(NAME, str(version)).run_id))
+
+
+def validated_on(evidence, films):
+    return replace(evidence, cohorts={"validation": films})
 
 
 def failures(checks):
@@ -59,7 +66,7 @@ def test_a_shuffled_label_model_is_stopped_even_with_no_champion(registry, no_cl
 
 
 def test_shuffled_labels_are_found_out_however_well_they_rank_the_validation_films(registry):
-    lucky = replace(evidence(3), validation=evidence(1).validation)
+    lucky = validated_on(evidence(3), evidence(1).cohorts["validation"])
     stopped_by = failures(own_checks(lucky, gate()))
     assert stopped_by and all(name.startswith("cross-validated") for name in stopped_by)
 
@@ -104,10 +111,10 @@ def test_a_version_that_was_not_evaluated_is_stopped(registry, no_clean_process)
 
 def test_each_fault_in_the_evidence_fails_its_check(registry):
     good = evidence(1)
-    films = good.validation
+    films = good.cohorts["validation"]
 
     def stopped_by(settings=(), **columns):
-        return failures(own_checks(replace(good, validation=films.assign(**columns)), gate(*settings)))
+        return failures(own_checks(validated_on(good, films.assign(**columns)), gate(*settings)))
 
     def first(column, value):
         return films[column].mask(films.index == 0, value)
@@ -125,19 +132,20 @@ def test_each_fault_in_the_evidence_fails_its_check(registry):
 
 def test_results_from_different_cohorts_are_not_compared(registry):
     ours = evidence(1)
-    films = ours.validation
-    assert failures(champion_checks(ours, replace(ours, validation=films[::-1]), gate("gate=strict"))) == []
+    films = ours.cohorts["validation"]
+    assert failures(Pairing.find(ours, validated_on(ours, films[::-1])).checks(gate("gate=strict"))) == []
     for other in (films[1:], films.assign(label=1 - films["label"])):
         with pytest.raises(MavidhError, match="other films"):
-            list(champion_checks(ours, replace(ours, validation=other), gate()))
+            Pairing.find(ours, validated_on(ours, other))
 
 
 def test_a_slower_model_fails_the_latency_check(registry):
     with model_folder(f"models:/{NAME}/1") as folder:
         quick, slow = open_folder(folder), open_folder(folder)
         slow.features = lambda lungs: np.mean([quick.features(lungs) for _ in range(20)], axis=0)
-        assert latency_check((quick, folder), (quick, folder), 1.5).passed
-        assert latency_check((slow, folder), (quick, folder), 1.5).passed is False
+        (rule,) = gate().latency_rules
+        assert rule.check(latency_ratio((quick, folder), (quick, folder))).passed
+        assert rule.check(latency_ratio((slow, folder), (quick, folder))).passed is False
 
 
 @pytest.mark.slow

@@ -1,6 +1,5 @@
 """`mavidh models`, `promote` and `rollback`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,6 @@ from mavidh.errors import MavidhError
 from mavidh.project import local_database
 
 if TYPE_CHECKING:
-    from mavidh.registry.history import ModelVersion
     from mavidh.tracking.runs import Run
 
 GATE_FAILED = 1
@@ -20,7 +18,8 @@ NAME_HELP = f"default: {DEFAULT_NAME}, or the only model in the registry"
 
 
 @click.command(
-    epilog="Choose a gate with gate=strict or gate=FILE.yaml, and change it with gate.min_auroc=0.8."
+    epilog="Choose a gate with gate=strict or gate=FILE.yaml, change a limit with gate.min_auroc=0.8,"
+    " and add a check with gate.COHORT/METRIC.min=LIMIT or .max=LIMIT."
 )
 @click.argument("words", nargs=-1, metavar="[VERSION] [gate.KEY=VALUE]...")
 @click.option("--model", metavar="NAME", help=NAME_HELP)
@@ -42,13 +41,14 @@ def promote(words: tuple[str, ...], model: str | None, dry_run: bool, force: boo
 
     from mavidh.registry.gate import Gate
     from mavidh.registry.history import History
-    from mavidh.registry.promotion import LOADS, judge
+    from mavidh.registry.promotion import LOADS, judge, task_kind
     from mavidh.registry.promotion import promote as make_champion
     from mavidh.registry.versions import find_version
 
-    gate, name = Gate.read(CONF / "gate", overrides), choose_model(model)
+    name = choose_model(model)
     if (version := find_version(name, chosen.removeprefix("@"))) is None:
         raise MavidhError(f"{name} has no version {chosen}; `mavidh models` lists them.")
+    gate = Gate.read(CONF / "gate", overrides, task_kind(version))
     history = History.read(name) if dry_run else History.read(name).settled()
     subject = f"{name} version {version.version}"
     if history.champion == str(version.version) and not dry_run:
@@ -87,54 +87,19 @@ def rollback(model: str | None, reason: str) -> int:
 def models(model: str | None) -> int:
     """List the versions, and every move of the champion."""
     from mavidh.registry.history import History
-    from mavidh.registry.versions import pipeline_models, versions
+    from mavidh.registry.listing import list_versions
     from mavidh.text_table import align
 
     if not (names := [choose_model(model)] if model else _names()):
         print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
     for name in names:
-        aliases = pipeline_models()[name].aliases
-        rows = [_describe(version, aliases) for version in versions(name)]
-        print(name, align([list(rows[0]), *(list(row.values()) for row in rows)]) if rows else "", sep="\n")
+        print(name, align(list_versions(name)), sep="\n")
         history = History.read(name)
         for move in history.moves:
             state = " (unfinished: the next promote or rollback finishes it)" * (move == history.unfinished)
             print(f"  move {move.number}: version {move.version} {move}{state}")
         print()
     return 0
-
-
-def _describe(version: "ModelVersion", aliases: Mapping[str, str]) -> dict[str, str]:
-    from mavidh.registry.versions import SEGMENTER_VERSION
-    from mavidh.tracking.runs import Run
-
-    try:
-        run = Run.get(version.run_id)
-        metrics, tags = run.metrics, run.tags
-    except MavidhError:  # the version outlives its run
-        metrics, tags = {}, {}
-
-    def figure(name: str) -> str:
-        text = f"{metrics[name]:.3f}" if name in metrics else "-"
-        if f"{name}_low" in metrics:
-            return f"{text} ({metrics[f'{name}_low']:.3f}-{metrics[f'{name}_high']:.3f})"
-        error = metrics.get(f"{name}_standard_error")
-        return text if error is None else f"{text} (SE {error:.3f})"
-
-    number = str(version.version)
-    changed = "+" * (tags.get("mavidh.uncommitted_changes") == "True")
-    return {
-        "version": number,
-        "aliases": ",".join(sorted(alias for alias, its in aliases.items() if str(its) == number)) or "-",
-        "gate": version.tags.get("gate", "-").partition(":")[0],
-        "validation AUROC": figure("validation/auroc"),
-        "CV AUROC": figure("cv/auroc"),
-        "Dice": figure("segmenter/test_dice"),
-        "segmenter": version.tags.get(SEGMENTER_VERSION, "-"),
-        **{part: tags.get(f"data.{part}_hash", "-")[:8] for part in ("training", "validation", "masks")},
-        "commit": tags.get("mlflow.source.git.commit", "-")[:8] + changed,
-        "run": version.run_id or "-",
-    }
 
 
 def _names() -> list[str]:
@@ -145,6 +110,7 @@ def _names() -> list[str]:
 
 
 def choose_model(name: str | None) -> str:
+    """The registered model that `--model` names; without it, the default name or the only model."""
     names = _names()
     name = name or (names[0] if len(names) == 1 else DEFAULT_NAME)
     if name not in names:

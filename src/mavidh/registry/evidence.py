@@ -1,92 +1,131 @@
-"""The gate's checks of what a version's run recorded."""
+"""What is known of a version: the cohorts of its own run, and those that it was evaluated on since."""
 
-from collections.abc import Iterator
+import json
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from math import nan
 from typing import Self
 
 import pandas as pd
+from mlflow.entities.model_registry import ModelVersion
 
+from mavidh.data.columns import Columns
 from mavidh.errors import MavidhError
-from mavidh.evaluation.analyses.groups import quartiles, trend
-from mavidh.evaluation.metrics.intervals import Interval, auroc_interval, paired_auroc_difference
-from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
-from mavidh.registry.gate import Check, Gate
+from mavidh.evaluation.naming import slug
+from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table, scores_file
+from mavidh.inference.bundle import MANIFEST
+from mavidh.registry.versions import pipeline_models, version_uri
+from mavidh.serving.locate import BUNDLE
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run
+from mavidh.tracking.store import client
 
-# Tags of an evaluated run: what its validation labels mean, and whether it was trained on something else.
-OUTCOME, OTHER_OUTCOME = "mavidh.validation_outcome", "mavidh.validation_outcome_differs"
+VALIDATION = "validation"
+#: Prefixes of a run's metrics that describe its parts, and are no cohorts that it can be evaluated on.
+CV, SEGMENTER = "cv", "segmenter"
+#: Tags of a run: `binary` or its scale's name, and the task's kind. A run with neither is binary.
+TASK, TASK_KIND = "mavidh.task", "mavidh.task_kind"
+_EVIDENCE = "evidence."  # starts a version's tag, whose value is a run's id
+
+
+def outcome_tags(cohort: str) -> tuple[str, str]:
+    """Tags of an evaluated run: the cohort's outcome, and whether the model learnt another."""
+    return f"mavidh.{cohort}_outcome", f"mavidh.{cohort}_outcome_differs"
+
+
+OUTCOME, OTHER_OUTCOME = outcome_tags(VALIDATION)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    run: Run
-    training: pd.DataFrame  # scored out of fold
-    validation: pd.DataFrame
+    """Everything that the gate reads about a model."""
+
+    uri: str
+    run: Run  # the one that made its bundle
+    task: Task
+    metrics: dict[str, float]  # by their logged names, from all its runs
+    runs: dict[str, Run]  # by the cohort that they scored
+    cohorts: dict[str, pd.DataFrame]  # the scored tables
+    training: pd.DataFrame | None  # scored out of fold; None if its severity model was taken or calibrated
 
     @classmethod
-    def of(cls, run: Run) -> Self:
-        if "validation/auroc" not in run.metrics:
-            raise MavidhError(f"no validation AUROC is recorded: run `mavidh evaluate {run.id}`")
-        return cls(run, parse_table(run.read(OUT_OF_FOLD)), parse_table(run.read(SCORES)))
+    def of(cls, run: Run, version: ModelVersion | None = None) -> Self:
+        """Of the run's model, with what was added to `version`. Raises if it has no validation cohort."""
+        runs = cohort_runs(run, version)
+        if VALIDATION not in runs:
+            raise MavidhError(f"no validation scores are recorded: run `mavidh evaluate {run.id}`")
+        cohorts = {name: parse_table(holder.read(scores_file(name))) for name, holder in runs.items()}
+        metrics = run.metrics
+        for name, holder in runs.items():  # a cohort that was evaluated again keeps none of its old figures
+            prefixes = tuple(f"{prefix}/" for prefix in _with_subsets(name, cohorts[name]))
+            metrics = {key: value for key, value in metrics.items() if not key.startswith(prefixes)}
+            metrics |= {key: value for key, value in holder.metrics.items() if key.startswith(prefixes)}
+        training = parse_table(run.read(OUT_OF_FOLD)) if run.has(OUT_OF_FOLD) else None
+        uri = version_uri(version) if version else f"runs:/{run.id}"
+        return cls(uri, run, task_of(run), metrics, runs, cohorts, training)
+
+    def films(self, cohort: str) -> pd.DataFrame | None:
+        """The scored table of a cohort, of a subset such as `validation_paper`, or of `cv`."""
+        tables = {CV: self.training}
+        for name, films in self.cohorts.items():
+            tables |= _with_subsets(name, films)
+        return (tables | self.cohorts).get(cohort)
+
+    def evaluate_command(self, table: str) -> str:
+        """The command that adds a table's films to this evidence, quoted for a message."""
+        return f"`{shlex.join(['mavidh', 'evaluate', self.uri, '--cohort', table])}`"
 
 
-def own_checks(evidence: Evidence, gate: Gate) -> Iterator[Check]:
-    films = evidence.validation
-    yield _leak(evidence)
-    if (tags := evidence.run.tags).get(OTHER_OUTCOME) == "True":
-        yield Check("validation outcome", f"{tags[OUTCOME]}, which is not what it was trained on")
-    yield Check.bound("Dice", evidence.run.metrics.get("segmenter/test_dice", nan), "at least", gate.min_dice)
-    for name, table, floor in (
-        ("cross-validated AUROC", evidence.training, gate.min_cv_auroc),
-        ("validation AUROC", films, gate.min_auroc),
-    ):
-        auroc = auroc_interval(table)
-        yield Check.bound(name, auroc.value, "at least", floor, _span(auroc))
-        yield Check.bound(f"{name}, lower end", auroc.low, "above", gate.min_auroc_low)
-    refused = films["score"].isna()
-    count = f"({refused.sum()} of {len(films)} films)"
-    yield Check.bound("refusal rate", refused.mean(), "at most", gate.max_refusal_rate, count)
-    yield from _trend(films, gate)
-    bedside = auroc_interval(films[films["projection"] == "AP"])
-    yield Check.bound("AUROC on AP films", bedside.value, "at least", gate.min_ap_auroc, _span(bedside))
+def add_evidence(version: ModelVersion, runs: Mapping[str, Run]) -> None:
+    """Record which run scored the version on each named cohort, in place of any earlier one."""
+    if VALIDATION in runs:
+        raise MavidhError(f"A version's cohort {VALIDATION} is its own run's: give this one another name.")
+    for cohort, run in runs.items():
+        client().set_model_version_tag(version.name, str(version.version), _EVIDENCE + cohort, run.id)
 
 
-def champion_checks(evidence: Evidence, champion: Evidence, gate: Gate) -> Iterator[Check]:
-    ours, theirs = (
-        each.validation.sort_values(["digest", "label"], ignore_index=True) for each in (evidence, champion)
-    )
-    if not ours[["digest", "label"]].equals(theirs[["digest", "label"]]):
-        raise MavidhError("the champion was validated on other films or labels")
-    films = ours.assign(champion=theirs["score"])
-    change = paired_auroc_difference(films, "score", "champion")
-    floor = None if gate.max_auroc_drop is None else 0 - gate.max_auroc_drop
-    yield Check.bound("AUROC less the champion's", change.value, "at least", floor, _span(change))
-    yield Check.bound("paired interval, lower end", change.low, "at least", gate.min_paired_low)
-    bedside = paired_auroc_difference(films[films["projection"] == "AP"], "score", "champion")
-    yield Check.bound("the same on AP films", bedside.value, "at least", None, _span(bedside))
+def versions_of(run_id: str) -> list[ModelVersion]:
+    """The versions that hold this run's bundle, oldest first. Those of its segmenter are not among them."""
+    if not run_id.isalnum():  # it comes from a bundle's lineage, and filters have no way to escape a quote
+        return []
+    names = pipeline_models()
+    found = [
+        version for version in client().search_model_versions(f"run_id = '{run_id}'") if version.name in names
+    ]
+    return sorted(found, key=lambda version: version.creation_timestamp)
 
 
-def _leak(evidence: Evidence) -> Check:
-    """A second look at what was really used. Re-encoded copies are caught earlier, by `mavidh prepare`."""
-    training, validation = evidence.training, evidence.validation
-    shared = validation["digest"].isin(training["digest"])
-    data = evidence.run.config()["data"]
-    if data["training"]["_target_"] == data["validation"]["_target_"]:  # else their ids are unrelated
-        shared |= validation["patient"].isin(training["patient"])
-    found = f"{shared.sum()} validation films share a picture or a patient with training"
-    return Check("no leak", found, "0", not shared.any())
+def cohort_runs(run: Run, version: ModelVersion | None = None) -> dict[str, Run]:
+    """By cohort, the run that holds its scores and metrics; `validation` first. `run` made the version."""
+    runs = dict.fromkeys(_own_cohorts(run), run)
+    for tag, run_id in version.tags.items() if version else ():
+        if (cohort := tag.removeprefix(_EVIDENCE)) not in (tag, VALIDATION):
+            with suppress(MavidhError):  # a run that has been purged is no evidence
+                if (added := Run.get(run_id)).has(scores_file(cohort)):
+                    runs[cohort] = added
+    return dict(sorted(runs.items(), key=lambda item: (item[0] != VALIDATION, item[0])))
 
 
-def _trend(films: pd.DataFrame, gate: Gate) -> Iterator[Check]:
-    medians = quartiles(films)["median"]  # 'not ICU' first; with no ICU dates, the two labels
-    found = ", ".join(f"{name} {median:.2f}" for name, median in medians.dropna().items())
-    lowest = medians.iloc[0] < medians.iloc[1:].min()
-    yield Check.fact("'not ICU' has the lowest median", found, lowest, decides=gate.not_icu_lowest)
-    course = trend(films)
-    found = f"{'holds' if course.follows else 'does not hold'} (p {course.p:.2g})" if course else "unknown"
-    yield Check.fact("full group trend", found, bool(course and course.follows), decides=gate.full_trend)
+def task_of(run: Run) -> Task:
+    """As the run's bundle declares it. Bundles of format 1 declare none, and are binary."""
+    try:
+        scale = json.loads(run.read(f"{BUNDLE}/{MANIFEST}")).get("task", {}).get("scale")
+        return Task(scale and Scale(**scale))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise MavidhError(f"The run {run.id} has a damaged {MANIFEST}: {error}") from error
 
 
-def _span(interval: Interval) -> str:
-    return f"({interval.low:.3f} to {interval.high:.3f})"
+def _with_subsets(cohort: str, films: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The cohort's table and its subsets', by the prefix of their metrics."""
+    subsets = Columns.of(films).subsets.items()
+    return {cohort: films} | {
+        slug(f"{cohort}_{name}"): films[films[column].eq(True)] for name, column in subsets
+    }
+
+
+def _own_cohorts(run: Run) -> list[str]:
+    """A cohort counts once it has metrics, since an evaluation logs them last."""
+    prefixes = {name.partition("/")[0] for name in run.metrics if "/" in name} - {CV, SEGMENTER}
+    return [prefix for prefix in prefixes if run.has(scores_file(prefix))]

@@ -60,7 +60,7 @@ def save_segmenter(graph: Path, folder: Path, model: Model) -> None:
 def _serving_requirements() -> list[str]:
     """The base install at today's versions. Never `mavidh` itself: on PyPI that name is not ours."""
     base = (Requirement(line) for line in requires("mavidh") or [])
-    names = {each.name for each in base if each.marker is None} - _REGISTRY_ONLY
+    names = {requirement.name for requirement in base if requirement.marker is None} - _REGISTRY_ONLY
     return [_pin(name) for name in sorted(names)]
 
 

@@ -8,12 +8,16 @@ from mlflow.entities.model_registry import ModelVersion
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import sha256
 from mavidh.inference.pipeline import Pipeline
-from mavidh.registry.evidence import Evidence, champion_checks, own_checks
-from mavidh.registry.gate import Check, Gate, Verdict
+from mavidh.registry.champion import COMPARABLE, Pairing
+from mavidh.registry.checks import own_checks
+from mavidh.registry.evidence import VALIDATION, Evidence, task_of
+from mavidh.registry.gate import Gate
 from mavidh.registry.history import FORCED, PROMOTED, ROLLED_BACK, History
-from mavidh.registry.runtime_checks import latency_check, load_alone
+from mavidh.registry.runtime_checks import latency_ratio, load_alone
+from mavidh.registry.verdict import Check, Verdict
 from mavidh.registry.versions import find_version, version_uri
 from mavidh.serving.locate import load_pipeline, model_folder, open_folder
+from mavidh.tasks.task import Kind
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
 
@@ -24,20 +28,28 @@ FindFilms = Callable[[Run], Mapping[str, Path]]
 """Gives the files of a run's validation films, by name: those that this machine has."""
 
 
+def task_kind(version: ModelVersion) -> Kind:
+    """The kind of task that the version's gate is read for."""
+    try:
+        return task_of(Run.get(version.run_id)).kind
+    except MavidhError:  # `judge` reports it, and the version can still be forced
+        return "binary"
+
+
 def judge(version: ModelVersion, history: History, gate: Gate, find_films: FindFilms) -> Verdict:
-    """Changes nothing."""
+    """Run every check of the version, against the champion in `history`. Changes nothing."""
     is_rival = history.champion not in ("", str(version.version))
     champion = find_version(history.name, history.champion) if is_rival else None
     checks: list[Check] = []
     recorded: dict[Path, float] = {}
     try:
-        evidence = Evidence.of(Run.get(version.run_id))
+        evidence = Evidence.of(Run.get(version.run_id), version)
     except MavidhError as error:
         checks.append(Check.fact("evaluated", str(error), False))
     else:
-        checks += own_checks(evidence, gate)
-        checks += _against(champion, evidence, gate) if champion else []
-        recorded = _recorded_scores(evidence, find_films(evidence.run))
+        paired, cohorts = _against(champion, evidence, gate) if champion else ([], [])
+        checks += [*own_checks(evidence, gate, cohorts), *paired]
+        recorded = _recorded_scores(evidence, find_films)
     return Verdict([*checks, *_trials(version, champion, recorded, gate)])
 
 
@@ -69,17 +81,23 @@ def roll_back(name: str, why: str) -> History:
     return history.move(ROLLED_BACK, earlier[0], why)
 
 
-def _against(champion: ModelVersion, evidence: Evidence, gate: Gate) -> list[Check]:
+def _against(champion: ModelVersion, evidence: Evidence, gate: Gate) -> tuple[list[Check], list[str]]:
+    """The paired checks, and the cohort that they were made on if any of them decides."""
+    decides = any(rule.decides for rule in gate.paired_rules)
     try:
-        return list(champion_checks(evidence, Evidence.of(Run.get(champion.run_id)), gate))
+        pairing = Pairing.find(evidence, Evidence.of(Run.get(champion.run_id), champion))
     except MavidhError as error:
-        decides = gate.max_auroc_drop is not None or gate.min_paired_low is not None
-        return [Check.fact("comparable with the champion", str(error), False, decides=decides)]
+        return [Check.fact(COMPARABLE, str(error), False, decides=decides)], []
+    return list(pairing.checks(gate)), [pairing.cohort] if decides else []
 
 
-def _recorded_scores(evidence: Evidence, files: Mapping[str, Path]) -> dict[Path, float]:
-    """Of a few films that are still as they were evaluated."""
-    films = evidence.validation.dropna(subset="score").sort_values("digest").head(_REPEATED_FILMS)
+def _recorded_scores(evidence: Evidence, find_films: FindFilms) -> dict[Path, float]:
+    """Of a few validation films that are still as they were evaluated."""
+    films = evidence.cohorts[VALIDATION]
+    if "fold_0" in films:  # each fold's model gave these scores, and the version is none of those
+        return {}
+    files = find_films(evidence.run)
+    films = films.dropna(subset="score").sort_values("digest").head(_REPEATED_FILMS)
     return {
         file: film.score
         for film in films.itertuples()
@@ -97,14 +115,15 @@ def _trials(
                 raise MavidhError(f"its bundle was not made by its run, {version.run_id}")
             yield Check.fact(LOADS, load_alone(folder, pipeline.manifest, recorded), True)
             if champion:
-                yield _latency(pipeline, folder, champion, gate)
+                yield from _latency(pipeline, folder, champion, gate)
     except MavidhError as error:
         yield Check.fact(LOADS, str(error)[:500], False)
 
 
-def _latency(pipeline: Pipeline, folder: Path, champion: ModelVersion, gate: Gate) -> Check:
+def _latency(pipeline: Pipeline, folder: Path, champion: ModelVersion, gate: Gate) -> list[Check]:
     try:
         with model_folder(version_uri(champion)) as theirs:
-            return latency_check((pipeline, folder), (open_folder(theirs), theirs), gate.max_latency_ratio)
+            ratio = latency_ratio((pipeline, folder), (open_folder(theirs), theirs))
     except MavidhError:  # which is no reason to keep it
-        return Check("latency ratio", "not compared: the champion does not load")
+        return [Check("latency ratio", "not compared: the champion does not load")]
+    return [rule.check(ratio) for rule in gate.latency_rules]

@@ -13,7 +13,7 @@ from mavidh.errors import MavidhError
 from mavidh.inference.known_answer import tolerances, trace_phantom
 from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
-from mavidh.registry.gate import Check
+from mavidh.registry.verdict import Figure
 from mavidh.serving.locate import bundle_in
 
 _ROUNDS = 15
@@ -36,7 +36,7 @@ def load_alone(folder: Path, manifest: Manifest, recorded: Mapping[Path, float])
         last_line = process.stderr.strip().rpartition("\n")[2]
         raise MavidhError(last_line or f"the process ended with status {process.returncode}")
     if not recorded:
-        return "the phantom's; the validation films are not at hand"
+        return "the phantom's; the validation films are not at hand, or were scored out of fold"
     scores = np.array(json.loads(process.stdout.splitlines()[-1]), float)
     gap = np.abs(scores - list(recorded.values())).max()
     if not gap <= tolerances(manifest)["score"]:
@@ -44,8 +44,8 @@ def load_alone(folder: Path, manifest: Manifest, recorded: Mapping[Path, float])
     return f"the phantom's, and {len(recorded)} validation films' to within {gap:.1g}"
 
 
-def latency_check(ours: tuple[Pipeline, Path], champion: tuple[Pipeline, Path], limit: float | None) -> Check:
-    """The least CPU time of each, taken in turns, so that other work on the machine hardly counts."""
+def latency_ratio(ours: tuple[Pipeline, Path], champion: tuple[Pipeline, Path]) -> Figure:
+    """Of the two models' least CPU times, taken in turns, so that other work on the machine hardly counts."""
 
     def cost(pipeline: Pipeline, folder: Path) -> float:
         start = time.process_time()
@@ -53,4 +53,4 @@ def latency_check(ours: tuple[Pipeline, Path], champion: tuple[Pipeline, Path], 
         return 1000 * (time.process_time() - start)
 
     new, old = np.min([(cost(*ours), cost(*champion)) for _ in range(_ROUNDS)], axis=0)
-    return Check.bound("latency ratio", new / old, "at most", limit, f"({new:.1f} / {old:.1f} ms of CPU)")
+    return Figure(new / old, f"({new:.1f} / {old:.1f} ms of CPU)")

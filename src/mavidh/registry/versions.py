@@ -58,7 +58,10 @@ def ensure_model(name: str, description: str | None = None) -> None:
 
 
 def register_pipeline(run: Run, name: str, *, segmenter_run: Run | None) -> str:
-    """Make the run's bundle a version of `name`, and the candidate. Gives the version."""
+    """Make the run's bundle a version of `name`, and the candidate. Gives the version.
+
+    `segmenter_run` trained the segmenter. It is None for one that was taken from another model.
+    """
     with TemporaryDirectory() as scratch:
         bundle = run.download(BUNDLE, Path(scratch))
         open_bundle(bundle)
