@@ -8,6 +8,8 @@ import pandas as pd
 from mavidh.evaluation.metrics.intervals import Interval, bootstrap, interval_metrics, resample
 from mavidh.evaluation.metrics.statistics import auroc, average_precision, brier, mean
 
+#: Where a table has this column, the score's level is judged by it: the site's calibration, out of fold.
+HELD_OUT_SCORE = "held_out_score"
 _CALIBRATION_BINS = 5
 
 
@@ -31,7 +33,7 @@ def performance(
     for a score that is a `probability`.
     """
     known = films[films["label"].notna() & films["score"].notna()]
-    labels, scores = known["label"].to_numpy(), known["score"].to_numpy()
+    labels, scores = known["label"].to_numpy(), known.get(HELD_OUT_SCORE, known["score"]).to_numpy()
     # Refusing the hard films would otherwise raise the AUROC.
     worst = films.assign(score=films["score"].fillna(2 - 3 * films["label"]))
     statistics = {
