@@ -28,6 +28,7 @@ class Part:
 
     taken_from: str = ""  # a version or a bundle; empty if the bundle's own run trained it
     metrics: dict[str, float] = field(default_factory=dict)  # as logged, such as `segmenter/test_dice`
+    int8: bool = False
 
 
 @dataclass(frozen=True)

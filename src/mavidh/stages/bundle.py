@@ -14,6 +14,7 @@ from mavidh.inference.bundle import MANIFEST, open_bundle, seal
 from mavidh.inference.known_answer import record_answer, write_phantom
 from mavidh.inference.manifest import Manifest
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.evidence import TASK, TASK_KIND
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
 from mavidh.tasks.task import Task
@@ -23,7 +24,7 @@ COMMAND = "mavidh.command"  # a tag of a run that no settings made: the command 
 
 
 def task_tags(task: Task) -> dict[str, str]:
-    return {"mavidh.task": task.scale.name if task.scale else task.kind, "mavidh.task_kind": task.kind}
+    return {TASK: task.scale.name if task.scale else task.kind, TASK_KIND: task.kind}
 
 
 def lineage(run: Run, **facts: Any) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def has_bundle(run: Run) -> bool:
 def log_bundle(run: Run, draft: Manifest, parts: Mapping[str, ReadyPart], also_learnt: Learnt) -> Manifest:
     """The run also gets the metrics that its taken parts came with."""
     records = {name: part.record for name, part in parts.items()}
-    draft = replace(draft, parts=records, int8=any(part.int8 for part in parts.values()))
+    draft = replace(draft, parts=records, int8=any(record.int8 for record in records.values()))
     learnt = {name: part.learnt for name, part in parts.items()} | dict(also_learnt)
     for part in parts.values():
         run.log_metrics(part.record.metrics if part.record.taken_from else {})

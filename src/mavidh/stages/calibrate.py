@@ -11,13 +11,14 @@ import pandas as pd
 from mavidh.data.labels import LabelSet, rated_at_least
 from mavidh.errors import MavidhError
 from mavidh.evaluation.analyses.calibration import Calibrator
+from mavidh.evaluation.naming import under
 from mavidh.evaluation.report.card import ReportSettings, ScoredCohort
 from mavidh.inference.drift import REFERENCE, SCORE
 from mavidh.inference.manifest import PARTS, Manifest
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.evidence import VALIDATION
 from mavidh.stages.bundle import COMMAND, lineage, log_bundle, task_tags
 from mavidh.stages.code import code_tags
-from mavidh.stages.cohort_names import VALIDATION
 from mavidh.stages.evaluate import log_report
 from mavidh.stages.evaluate_model import log_evaluation, site_card
 from mavidh.stages.headlines import show_report
@@ -26,8 +27,9 @@ from mavidh.stages.parts import CALIBRATION, learnt_by
 from mavidh.stages.reference import reference_of
 from mavidh.stages.scored_cohort import score_cohort
 from mavidh.stages.served_scores import answers_to, read_films, served_scores
-from mavidh.stages.site_table import SiteTable
+from mavidh.stages.site_table import SiteCohort, SiteTable
 from mavidh.stages.taken import StoredModel
+from mavidh.tasks.calibration import Calibration
 from mavidh.tracking.runs import Run
 
 
@@ -41,86 +43,99 @@ class CalibrationSettings:
     seed: int
 
 
+@dataclass(frozen=True)
+class _Fitted:
+    calibration: Calibration
+    threshold: float | None
+    films: pd.DataFrame  # the scored table, out of fold
+
+
 def calibrate(
     model: StoredModel, table: SiteTable, settings: CalibrationSettings, cache: Path, command: str
 ) -> Run:
     """A run with the new bundle, whose validation cohort is the table, judged out of fold.
 
-    The model is evaluated on the same films as it was, so that the gate can compare the two.
+    The model as it was is evaluated on the same films, so that the gate can compare the two.
     """
-    calibrator = Calibrator(model.manifest.task, settings.sensitivity, settings.specificity)
-    cohort, dropped = table.prepare(model.scales_with([]))
-    films, seen = _unseen(model, cohort.films)
-    cohort, dropped = replace(cohort, films=films), pd.concat([dropped, seen], ignore_index=True)
     labels = _positive_from(model, settings.positive_from) if settings.positive_from else model.label_set
-    before = score_cohort(model, table.name, films, labels, cache)
-
-    readings = read_films(model.pipeline, films, cache)
-    uncalibrated = Pipeline(model.bundle, draft=replace(model.manifest, calibration=None))
-    plain = before.films.assign(**served_scores(uncalibrated, readings)).drop(
-        columns="learnt", errors="ignore"
-    )
-    scored = plain[plain["score"].notna()]
-    calibrator.check(scored, settings.folds)
-    if not (calibration := calibrator.fit(scored)).slope > 0:
-        raise MavidhError(
-            f"{model.pipeline.label} does not rank the films of {table.name} as its {model.manifest.task.target} does,"
-            " so no calibration can help. `mavidh evaluate` shows how it does there."
-        )
-    threshold = calibrator.threshold(calibrator.apply(scored, calibration))
-    held_out = calibrator.out_of_fold(scored, calibration, folds=settings.folds, seed=settings.seed)
-    judged = pd.concat([held_out, plain.drop(index=scored.index)]).loc[plain.index]
-
+    site = _without_learnt(model, table.prepare(model.manifest.scales))
+    before = score_cohort(model, site.name, site.films, labels, cache)
+    readings = read_films(model.pipeline, site.films, cache)
+    fitted = _fit(model, before, readings, settings)
     print("Before:", flush=True)
-    log_evaluation(model, {table.name: (table, cohort, dropped)}, {table.name: before}, command)
-    source, data_tags = model.pipeline.label, table.tags(VALIDATION, films)
-    config = {
-        "name": settings.name,
-        "model": source,
-        "data": {VALIDATION: table.config()},
-        CALIBRATION: asdict(settings),
-    }
+    log_evaluation(model, [site], {site.name: before}, command)
+
+    source, data_tags = model.pipeline.label, site.tags(VALIDATION)
+    config = {"name": settings.name, "model": source, CALIBRATION: asdict(settings)}
+    config["data"] = {VALIDATION: table.config()}
     tags = {**code_tags(), **task_tags(model.manifest.task), **data_tags, COMMAND: command}
-    run_name = f"{source} calibrated to {table.name}"
+    run_name = f"{source} calibrated to {site.name}"
     with Run.create(settings.name, run_name, config=config, tags=tags).active() as run:
-        # From here on, the outcome is the one that the site's labels mean.
-        outcome = before.outcome and replace(
-            before.outcome, trained_on=before.outcome.judged_on, as_trained=True
-        )
-        trained_labels = model.labels if before.outcome is None or before.outcome.as_trained else None
-        facts = model.manifest.lineage | lineage(run, name=settings.name, labels=trained_labels, **data_tags)
+        # If the table could not give the outcome of training, its own label is the model's from here on.
+        outcome = before.outcome
+        facts = {
+            "name": settings.name,
+            "labels": None if outcome and not outcome.as_trained else model.labels,
+        }
+        outcome = outcome and replace(outcome, trained_on=outcome.judged_on, as_trained=True)
         draft = replace(
-            model.manifest, calibration=calibration, threshold=threshold, lineage=facts, layout=model.layout
+            model.manifest,
+            calibration=fitted.calibration,
+            threshold=fitted.threshold,
+            layout=model.layout,
+            lineage=model.manifest.lineage
+            | lineage(run, phantoms=model.is_of_phantoms, **facts, **data_tags),
         )
-        manifest = _log_bundle(model, draft, films, readings, run)
-        figures = {f"{CALIBRATION}/{name}": value for name, value in asdict(calibration).items()}
-        run.log_metrics(figures | ({} if threshold is None else {"threshold": threshold}))
-        log_left_out(dropped, run)
+        manifest = _log_bundle(model, draft, site.films, readings, run)
+        run.log_metrics(under(CALIBRATION, asdict(fitted.calibration)))
+        run.log_metrics({} if fitted.threshold is None else {"threshold": fitted.threshold})
+        log_left_out(site.dropped, run)
         remark = (
-            f"The calibration and any threshold were fitted to {table.name}. They are judged out of fold: each"
+            f"The calibration and any threshold were fitted to {site.name}, and are judged out of fold: each"
             f" patient by those that were fitted to the other {settings.folds - 1} of {settings.folds} folds."
         )
         card = replace(
-            site_card(model, {VALIDATION: (table, cohort, dropped)}, run_name, remark), manifest=manifest
+            site_card(model, {VALIDATION: site}, run_name, remark), name=settings.name, manifest=manifest
         )
-        validation = ScoredCohort(table.name, judged, outcome)
-        log_report(run, replace(card, name=settings.name), {VALIDATION: validation}, ReportSettings())
+        log_report(run, card, {VALIDATION: ScoredCohort(site.name, fitted.films, outcome)}, ReportSettings())
     print("After, out of fold:")
     show_report(run)
     return run
 
 
-def _unseen(model: StoredModel, films: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """(kept, left out). A model is surer of what it has learnt from. An earlier calibration is replaced."""
+def _fit(
+    model: StoredModel, before: ScoredCohort, readings: pd.DataFrame, settings: CalibrationSettings
+) -> _Fitted:
+    """An earlier calibration is replaced, and not built on."""
+    task = model.manifest.task
+    calibrator = Calibrator(task, settings.sensitivity, settings.specificity)
+    uncalibrated = Pipeline(model.bundle, draft=replace(model.manifest, calibration=None))
+    films = before.films.assign(**served_scores(uncalibrated, readings))
+    films = films.drop(columns=["learnt", "subset_unseen"], errors="ignore")
+    scored = films[films["score"].notna()]
+    calibrator.check(scored, settings.folds)
+    if not (calibration := calibrator.fit(scored)).slope > 0:
+        raise MavidhError(
+            f"{model.pipeline.label} does not rank the films of {before.title} as their {task.target} does,"
+            " so no calibration can help. `mavidh evaluate` shows how it does there."
+        )
+    held_out = calibrator.out_of_fold(scored, calibration, folds=settings.folds, seed=settings.seed)
+    threshold = calibrator.threshold(calibrator.apply(scored, calibration))
+    return _Fitted(calibration, threshold, pd.concat([held_out, films.drop(index=scored.index)]).sort_index())
+
+
+def _without_learnt(model: StoredModel, site: SiteCohort) -> SiteCohort:
+    """A model is surer of the patients that it has learnt from."""
+    films = site.films
     learnt = learnt_by(films, {part: model.learnt[part] for part in PARTS}) != ""
-    seen = films["patient"].isin(films["patient"][learnt])
-    left_out = left_out_of(CALIBRATION, films, seen.map({True: "the model has learnt from this patient"}))
-    count_left_out(left_out)
-    if seen.all():
+    if (seen := films["patient"].isin(films["patient"][learnt])).all():
         raise MavidhError(
             f"{model.pipeline.label} has learnt from all of these patients: calibrate on others."
         )
-    return films[~seen].reset_index(drop=True), left_out
+    left_out = left_out_of(site.name, films, seen.map({True: "the model has learnt from this patient"}))
+    count_left_out(left_out)
+    dropped = pd.concat([site.dropped, left_out], ignore_index=True)
+    return replace(site, films=films[~seen].reset_index(drop=True), dropped=dropped)
 
 
 def _positive_from(model: StoredModel, level: str) -> LabelSet:

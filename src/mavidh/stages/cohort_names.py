@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-VALIDATION = "validation"
 # Other things lie under these, in a run or in the cache. `validation_*` are the first cohort's subsets.
 _TAKEN = re.compile(
     r"cv|segmenter|data|bundle|int8|sweep|calibration|training|masks|dropped|threshold|validation(_.*)?"

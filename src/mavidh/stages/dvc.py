@@ -12,6 +12,7 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES
 from mavidh.inference.bundle import sha256
 from mavidh.project import project_root
+from mavidh.registry.evidence import OTHER_OUTCOME
 from mavidh.stages.cache import damage
 from mavidh.stages.dvc_outputs import keep_cached, md5_tags, restore_cached, write_plots
 from mavidh.stages.headlines import show_run
@@ -117,7 +118,7 @@ def _evaluate(settings: Settings, out: Path) -> None:
     runner.evaluate(run)
     folder = run.download("validation", out)
     run.download("report.html", folder)
-    other_outcome = run.tags.get("mavidh.validation_outcome_differs") == "True"
+    other_outcome = run.tags.get(OTHER_OUTCOME) == "True"
     write_plots(out / SCORES, None if other_outcome else run.metrics.get("threshold"), folder)
     _name_outputs(run, out, "validation")
     _write_metrics(run.metrics, "validation/", settings, out / "evaluate.json")

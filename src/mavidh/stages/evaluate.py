@@ -12,8 +12,8 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.report.card import Card, ReportSettings, ScoredCohort, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.evidence import VALIDATION, outcome_tags
 from mavidh.serving.locate import BUNDLE
-from mavidh.stages.cohort_names import VALIDATION
 from mavidh.stages.comparators import brought, cohen, densenet_weights
 from mavidh.stages.controls import refit_controls
 from mavidh.stages.prepare import Data
@@ -64,8 +64,8 @@ def log_report(
         run.log_folder(Path(scratch))
     for name, cohort in cohorts.items():
         if outcome := cohort.outcome:
-            tag = f"mavidh.{name}_outcome"
-            run.set_tags({tag: outcome.judged_on, f"{tag}_differs": str(not outcome.as_trained)})
+            judged_on, differs = outcome_tags(name)
+            run.set_tags({judged_on: outcome.judged_on, differs: str(not outcome.as_trained)})
     run.log_metrics(metrics)  # last, since they are what tells an evaluated run
 
 

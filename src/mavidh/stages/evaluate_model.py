@@ -1,12 +1,10 @@
 """Judge any model on new cohorts, in a run of its own. It trains nothing, and needs no training data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
-from mavidh.data.cohort import Cohort
 from mavidh.evaluation.report.card import Card, ReportSettings, ScoredCohort
 from mavidh.registry.evidence import add_evidence, versions_of
 from mavidh.registry.versions import version_uri
@@ -16,70 +14,57 @@ from mavidh.stages.evaluate import log_report
 from mavidh.stages.headlines import show_report
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.scored_cohort import score_cohort, unknown_history
-from mavidh.stages.site_table import SiteTable
+from mavidh.stages.site_table import SiteCohort, SiteTable
 from mavidh.stages.taken import StoredModel
 from mavidh.tasks.scale import Scale
 from mavidh.tracking.runs import Run
-
-#: By name: the table, the cohort that was read from it, and the rows that were left out.
-PreparedTables = Mapping[str, tuple[SiteTable, Cohort, pd.DataFrame]]
 
 
 def evaluate_model(
     model: StoredModel, tables: Sequence[SiteTable], *, scales: Sequence[Scale], cache: Path, command: str
 ) -> Run:
     """`scales` are any beyond the model's own and the built-in ones. `command` is recorded in the run."""
-    prepared = {table.name: (table, *table.prepare(model.scales_with(scales))) for table in tables}
-    scored = {
-        name: score_cohort(model, name, cohort.films, model.label_set, cache)
-        for name, (_, cohort, _) in prepared.items()
-    }
-    return log_evaluation(model, prepared, scored, command)
+    sites = [table.prepare(model.scales_with(scales)) for table in tables]
+    scored = {site.name: score_cohort(model, site.name, site.films, model.label_set, cache) for site in sites}
+    return log_evaluation(model, sites, scored, command)
 
 
 def log_evaluation(
-    model: StoredModel, prepared: PreparedTables, scored: Mapping[str, ScoredCohort], command: str
+    model: StoredModel, sites: Sequence[SiteCohort], scored: Mapping[str, ScoredCohort], command: str
 ) -> Run:
     """The run becomes evidence of each version in the store that holds this very bundle."""
-    label, tags = model.pipeline.label, {**code_tags(), **task_tags(model.manifest.task), COMMAND: command}
-    for name, (table, cohort, _) in prepared.items():
-        tags |= table.tags(name, cohort.films)
-    config = {
-        "model": label,
-        "cohorts": {name: table.config() for name, (table, _, _) in prepared.items()},
-        "scales": [
-            asdict(scale) for scale in rated_scales(model, prepared) if scale not in model.scales_with([])
-        ],
-    }
+    label, names = model.pipeline.label, ", ".join(scored)
+    tags = {**code_tags(), **task_tags(model.manifest.task), COMMAND: command}
+    for site in sites:
+        tags |= site.tags(site.name)
+    config = {"model": label, "cohorts": {site.name: site.table.config() for site in sites}}
     for remark in unknown_history(model):
         print(remark)
-    run_name = f"{label} on {', '.join(prepared)}"
-    with Run.create(model.name, run_name, config=config, tags=tags).active() as run:
-        card = site_card(model, prepared, run_name)
-        assert card.dropped is not None
-        log_left_out(card.dropped, run)
+    with Run.create(model.name, f"{label} on {names}", config=config, tags=tags).active() as run:
+        log_left_out(pd.concat([site.dropped for site in sites]), run)
+        card = site_card(model, {site.name: site for site in sites}, f"{label} on {names}")
         log_report(run, card, scored, ReportSettings())
     show_report(run)
     for version in versions_of(model.run.id) if model.run else []:
-        add_evidence(version, dict.fromkeys(prepared, run))
-        print(f"Added to the evidence of {version_uri(version)}: {', '.join(prepared)}")
+        add_evidence(version, dict.fromkeys(scored, run))
+        print(f"Added to the evidence of {version_uri(version)}: {names}")
     return run
 
 
-def site_card(model: StoredModel, prepared: PreparedTables, run_name: str, *remarks: str) -> Card:
-    notes = [note for _, cohort, _ in prepared.values() for note in cohort.notes]
+def site_card(model: StoredModel, sites: Mapping[str, SiteCohort], run_name: str, *remarks: str) -> Card:
+    """`sites` go by their names in the run."""
     return Card(
         name=model.name,
         run_name=run_name,
         manifest=model.manifest,
-        scales=rated_scales(model, prepared),
-        data={name: (table.path.name, cohort.films) for name, (table, cohort, _) in prepared.items()},
-        dropped=pd.concat([dropped.assign(set=name) for name, (_, _, dropped) in prepared.items()]),
+        scales=model.scales_with(scale for site in sites.values() for scale in site.scales),
+        data={role: (site.name, site.films) for role, site in sites.items()},
+        dropped=pd.concat([site.dropped.assign(set=role) for role, site in sites.items()]),
         segmenter_dice=model.part("segmenter").record.metrics.get("segmenter/test_dice"),
         phantoms=model.is_of_phantoms,
-        remarks=[*remarks, *notes, *unknown_history(model)],
+        remarks=[
+            *remarks,
+            *(note for site in sites.values() for note in site.notes),
+            *unknown_history(model),
+        ],
     )
-
-
-def rated_scales(model: StoredModel, prepared: PreparedTables) -> list[Scale]:
-    return model.scales_with([scale for _, cohort, _ in prepared.values() for scale in cohort.scales])

@@ -33,11 +33,6 @@ class ReadyPart:
         return self.files[0]
 
     @property
-    def int8(self) -> bool:
-        """Whether its graph is quantised. Every such graph names one of ONNX's `QuantizeLinear` operators."""
-        return self.graph.suffix == ".onnx" and b"QuantizeLinear" in self.graph.read_bytes()
-
-    @property
     def folder(self) -> Path:
         return self.graph.parent
 

@@ -14,9 +14,9 @@ from mavidh.data.hashes import table_hash
 from mavidh.data.mask_sets import MaskSet
 from mavidh.data.mask_sets.files import mask_paths
 from mavidh.data.splits import split_by_patient, split_cohort
+from mavidh.registry.evidence import VALIDATION
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, target_digests
-from mavidh.stages.cohort_names import VALIDATION
 from mavidh.stages.settings import Settings
 from mavidh.stages.target import Target
 from mavidh.tasks.scale import Scale

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ def quantise_networks(
     run: Run,
     folder: Path,
 ) -> Networks:
-    """New graphs go into `folder`. Scores are compared on the training `films`, and Dice on validation masks."""
+    """New graphs go into `folder`. Scores are compared on `films`, and Dice on the validation masks."""
     from mavidh.training.export.int8 import Fidelity, quantise
     from mavidh.training.segmenter.overlap import measure_overlap
 
@@ -46,13 +47,14 @@ def quantise_networks(
     folder.mkdir()
     float_dice, float_scores = dice(networks), scores(networks)
     for name, examples in _examples(networks, networks.store(settings.cache).finder, films).items():
-        if (part := networks.parts[name]).int8:  # it was taken so
+        if (part := networks.parts[name]).record.int8:  # it was taken so
             continue
         if name == "segmenter" and "masks" not in data.tables:
             print("The segmenter stays in float: with no masks, its Dice in int8 cannot be checked.")
             continue
         quantise(part.graph, graph := folder / part.graph.name, examples)
-        trial = replace(networks, **{name: replace(part, files=[graph])})
+        swapped: dict[str, Any] = {name: replace(part, files=[graph], record=replace(part.record, int8=True))}
+        trial = replace(networks, **swapped)
         fidelity = Fidelity.of(dice(trial) - float_dice, float_scores, scores(trial))
         networks = trial if fidelity.holds else networks
         figures = asdict(fidelity) | {"kept": fidelity.holds}

@@ -174,14 +174,14 @@ class Runner:
         show_report(run)
 
     def try_severity_model(self, run: Run) -> None:
-        """Cross-validate within a run that the caller starts and ends. The bundle waits for `ensure_bundle`."""
+        """Cross-validate within a run that the caller starts and ends. `ensure_bundle` does the rest."""
         run.set_tags(self._segmenter_tags())
         log_validation(self.validated, self.extracted, self.data.scales, run)
         run.log_metrics(validation_metrics(self.segmenter))
 
     @classmethod
     def ensure_bundle(cls, run: Run) -> None:
-        """A trial gets its bundle when it is first needed, provided that it still gives the scores it logged."""
+        """A trial gets its bundle when that is first needed, if it still gives the scores that it logged."""
         if has_bundle(run):
             return
         if TRIAL not in run.tags or not run.has(OUT_OF_FOLD):

@@ -48,8 +48,9 @@ def unknown_history(model: StoredModel) -> list[str]:
     """A remark if some part did not record what it learnt from, as none did in bundle format 1."""
     if not (parts := [name for name, learnt in model.learnt.items() if learnt is None]):
         return []
+    names = ", ".join(parts)
     return [
-        f"The pictures that these parts learnt from are not on record, so an overlap may go unseen: {', '.join(parts)}."
+        f"An overlap may go unseen: the pictures that these parts learnt from are not on record: {names}."
     ]
 
 

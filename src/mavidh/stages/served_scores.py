@@ -30,7 +30,7 @@ def networks_digest(manifest: Manifest) -> str:
 
 
 def read_films(pipeline: Pipeline, films: pd.DataFrame, cache: Path) -> pd.DataFrame:
-    """For each film: its `refusal`, or its `note`, `quality`, `features` and a small `picture` of its lungs."""
+    """For each film: its `refusal`, or its `note`, `quality`, `features` and a `picture` of its lungs."""
 
     def read(film: Any) -> dict[str, Any]:
         try:

@@ -42,6 +42,10 @@ def _known_controls(views: list[str]) -> list[str]:
     return list(dict.fromkeys(views))
 
 
+def _none_if_empty(section: Any) -> Any:
+    return None if section == {} else section
+
+
 # Pydantic's own check of a dataclass would not take a scale's shorthands.
 ScaleSetting = Annotated[Scale, BeforeValidator(Scale.read)]
 
@@ -175,7 +179,7 @@ class Settings(Section):
     screen: ScreenSettings | None = None
     preprocess: Preprocessing | None = None
     extractor: Target | None = None
-    student: StudentSettings | None = None
+    student: Annotated[StudentSettings | None, BeforeValidator(_none_if_empty)] = None
     findings: Target | None = None
     scorer: Target | None = None
     analysis: PaperAnalysis | None = None

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from mavidh.data.checks import prepare_cohort
-from mavidh.data.cohort import Cohort
 from mavidh.data.hashes import table_hash
 from mavidh.data.table import load_table
 from mavidh.errors import MavidhError
@@ -28,28 +27,39 @@ class SiteTable:
     columns: Mapping[str, str]
     skip_unusable: bool
 
-    def prepare(self, scales: Sequence[Scale]) -> tuple[Cohort, pd.DataFrame]:
-        """The checked cohort, and the rows that were left out. Both are summed up in the terminal."""
+    def prepare(self, scales: Sequence[Scale]) -> "SiteCohort":
+        """Read and check it. What it holds, and what was left out, is summed up in the terminal."""
         loaded = load_table(
             self.path, columns=self.columns, name=self.name, skip_unusable=self.skip_unusable, scales=scales
         )
         cohort, dropped = prepare_cohort(loaded)
-        print(
-            f"{self.name}: {len(cohort.films)} films of {cohort.films['patient'].nunique()} patients",
-            flush=True,
-        )
+        films = cohort.films
+        print(f"{self.name}: {len(films)} films of {films['patient'].nunique()} patients", flush=True)
         count_left_out(dropped)
         for note in cohort.notes:
             print(note)
-        return cohort, dropped
+        return SiteCohort(self, films, cohort.scales, cohort.notes, dropped)
 
     def config(self) -> dict[str, Any]:
         """As a run's settings would name it."""
         options = {"columns": dict(self.columns), "skip_unusable": self.skip_unusable}
         return {"_target_": TABLE_LOADER, "csv": str(self.path), "name": self.name, **options}
 
-    def tags(self, role: str, films: pd.DataFrame) -> dict[str, str]:
-        return {f"data.{role}": self.name, f"data.{role}_hash": table_hash(films)}
+
+@dataclass(frozen=True)
+class SiteCohort:
+    table: SiteTable
+    films: pd.DataFrame
+    scales: Sequence[Scale]  # that it is rated on
+    notes: Sequence[str]
+    dropped: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    def tags(self, role: str) -> dict[str, str]:
+        return {f"data.{role}": self.name, f"data.{role}_hash": table_hash(self.films)}
 
 
 def site_tables(given: Sequence[str], columns: Mapping[str, str], skip_unusable: bool) -> list[SiteTable]:

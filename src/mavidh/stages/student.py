@@ -75,7 +75,7 @@ def student_refusals(graph: Path) -> dict[str, str]:
 
 
 def distillation_films(films: pd.DataFrame, scales: Sequence[Scale], *, least: int) -> pd.DataFrame:
-    """A student copies its teacher best on films that it has seen, so rated patients' only make up `least`."""
+    """A student copies its teacher best on films it has seen, so rated patients' only make up `least`."""
     rated = films["patient"].isin(films["patient"][is_rated(films, scales)])
     in_order = films.assign(rated=rated).sort_values(["rated", "digest"])  # the digests shuffle them
     return in_order.head(max((~rated).sum(), least))

@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -125,9 +125,11 @@ class StoredModel:
     def part(self, name: str) -> ReadyPart:
         """One of `PARTS`. It keeps the name of the model that trained it, however often it is handed on."""
         files = [self.bundle / file for file in _FILES[name] if file in self.manifest.files]
-        record = self.manifest.parts.get(name) or Part(metrics=self._logged_metrics(name))
+        # Format 1 does not say which of its two networks is in int8.
+        int8 = self.manifest.int8 and name in ("segmenter", "features")
+        record = self.manifest.parts.get(name) or Part(metrics=self._logged_metrics(name), int8=int8)
         return ReadyPart(
-            files, self.learnt[name], Part(record.taken_from or self.pipeline.label, record.metrics)
+            files, self.learnt[name], replace(record, taken_from=record.taken_from or self.pipeline.label)
         )
 
     def _fact(self, name: str, from_config: Callable[[dict[str, Any]], Any]) -> Any:

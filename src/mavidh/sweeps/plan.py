@@ -23,8 +23,8 @@ from mavidh.stages.hydra_config import pin, read_settings
 from mavidh.stages.runner import Memo, Runner
 from mavidh.stages.segmenter import trial_key
 from mavidh.stages.settings import Section, Settings, explain
-from mavidh.tracking.migrations import migrate_config
 from mavidh.sweeps.space import Point, Space, read_space
+from mavidh.tracking.migrations import migrate_config
 
 
 class SweepSettings(Section):
