@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from mavidh.data.checks import find_problems, prepare_data
+from mavidh.data.checks import find_learnt, find_problems, prepare_data
 from mavidh.data.checks.leaks import find_duplicates, find_overlap
+from mavidh.data.checks.survey import Survey
 from mavidh.data.mask_sets import load_nlm, load_v7
 from mavidh.data.sources.cohen import load_cohen
 from mavidh.data.sources.hannover import load_hannover
@@ -41,3 +43,15 @@ def test_montgomery_and_shenzhen_pass_the_checks():
     if not (Path(DATA) / "montgomery").exists():
         pytest.skip("Montgomery and Shenzhen have not been fetched")
     assert find_problems(load_cohen(DATA), load_hannover(DATA), load_nlm(DATA), folds=5) == []
+
+
+def test_signatures_find_hannovers_films_in_cohen_and_nothing_else():
+    survey = Survey()
+    cohen, hannover = (
+        {Path(file).stem: found.signature for file, found in zip(files, survey.inspect(files), strict=True)}
+        for files in (load_cohen(DATA).films["file"], load_hannover(DATA).films["file"])
+    )
+    found = np.array(list(cohen))[find_learnt(list(cohen.values()), list(hannover.values()))]
+    assert len(found) >= 156 and set(found) <= set(hannover)
+    signatures = list(hannover.values())
+    assert all(find_learnt(signatures, [own]).sum() == 1 for own in signatures)

@@ -48,12 +48,6 @@ def take_fingerprint(film: Film) -> Fingerprint:
     return Fingerprint(pixels, film.proportions, _edges(pixels, _windows(film.proportions)[:2]))
 
 
-def detail_maps(fingerprint: Fingerprint, finest: float, coarsest: float) -> list[np.ndarray]:
-    """The whole picture's detail between two scales, in pixels of a thumbnail, and its central square's."""
-    thumbnails = (_cut(fingerprint.pixels, window, _THUMBNAIL) for window in _windows(fingerprint.shape)[:2])
-    return [_inner(_band(thumbnail, finest, coarsest, 2 * coarsest)) for thumbnail in thumbnails]
-
-
 def match_pictures(
     films: Sequence[Fingerprint], others: Sequence[Fingerprint] | None = None
 ) -> list[tuple[int, int, float]]:

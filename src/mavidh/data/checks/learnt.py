@@ -1,35 +1,37 @@
 """Recognise the pictures that a model learnt from, without keeping them.
 
-A signature is the start of the file's digest and a locality-sensitive hash (SimHash) of the picture's detail.
-Each bit is the sign of a sum over pixels from all over the film, so the bits are far too few to draw it from.
-Bundles store signatures: a change to how they are taken would make every model forget its films.
+A signature is the start of the file's digest and a locality-sensitive hash (SimHash) of the picture's fine
+detail. Each bit is the sign of a sum over pixels from all over the film, and there are far too few to draw it
+from. Bundles store signatures, so a change to how they are taken would make every model forget its films.
 """
 
 import hashlib
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import b85decode, b85encode
 from collections.abc import Sequence
 from functools import cache
 
+import cv2
 import numpy as np
 
-from mavidh.data.checks.fingerprints import Fingerprint, detail_maps
+from mavidh.imaging.film import Film
 
 #: The most bits in which two hashes of one picture differ. docs/data.md has the measured margins.
-SAME_PICTURE = 120
+SAME_PICTURE = 80
 
-_BITS = 512
-_VIEWS = 2  # the whole picture and its central square
-_DIGEST = 16  # hexadecimal digits
-_DETAIL = (0.8, 1.6)
+_BITS = 384
+_VIEWS = 3
+_DIGEST = 12  # hexadecimal digits
+_CANVAS, _THUMBNAIL = 512, 128
+_MARGIN = 8  # frames and captions lie here
+_DETAIL = (0.6, 1.2)  # the Gaussians whose difference is hashed, in pixels of a thumbnail
 _BLOCK = 256  # signatures in one matrix product, which bounds its memory
 
 
-def take_signature(digest: str, fingerprint: Fingerprint) -> str:
-    """189 characters. `digest` is the sha256 of the file."""
-    details = [detail.ravel() for detail in detail_maps(fingerprint, *_DETAIL)]
-    bits, signs = _projection(details[0].size)
-    sums = [np.bincount(bits, signs * detail, _BITS) for detail in details]
-    return f"{digest[:_DIGEST]}:{urlsafe_b64encode(np.packbits(np.array(sums) > 0).tobytes()).decode()}"
+def take_signature(digest: str, film: Film) -> str:
+    """193 characters. `digest` is the sha256 of the file."""
+    bits, signs = _projection()
+    sums = [np.bincount(bits, signs * _detail(view).ravel(), _BITS) for view in _views(film)]
+    return f"{digest[:_DIGEST]}:{b85encode(np.packbits(np.array(sums) > 0).tobytes()).decode()}"
 
 
 def find_learnt(signatures: Sequence[str], learnt: Sequence[str]) -> np.ndarray:
@@ -52,20 +54,48 @@ def distances(signatures: Sequence[str], learnt: Sequence[str]) -> np.ndarray:
     return np.where([entry[:_DIGEST] in files for entry in signatures], 0, nearest)
 
 
+def _views(film: Film) -> list[np.ndarray]:
+    """The radiograph, the whole picture and that one's central square. What the reader trimmed off is NaN.
+
+    The first survives a new frame. But the reader may trim a dark edge from one copy and not from another,
+    and only the other two survive that.
+    """
+    pixels = cv2.equalizeHist(film.pixels).astype(np.float32)
+    top, bottom, left, right = np.rint(_CANVAS * np.divide(film.region, np.repeat(film.shape, 2))).astype(int)
+    canvas = np.full((_CANVAS, _CANVAS), np.nan, np.float32)
+    if bottom > top and right > left:
+        canvas[top:bottom, left:right] = cv2.resize(film.turn.undo(pixels), (right - left, bottom - top))
+    down, across = (
+        min(round(_CANVAS * (1 - min(film.shape) / side) / 2), _CANVAS // 2 - 1) for side in film.shape
+    )
+    square = canvas[down : _CANVAS - down, across : _CANVAS - across]
+    return [pixels, film.turn.apply(canvas), film.turn.apply(square)]
+
+
+def _detail(view: np.ndarray) -> np.ndarray:
+    """Divided by its local strength, so that neither contrast nor a few strong outlines decide the hash."""
+    thumbnail = cv2.resize(view, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA)
+    fine, coarse = (cv2.GaussianBlur(thumbnail, (0, 0), sigma) for sigma in _DETAIL)
+    detail = np.nan_to_num(fine - coarse)
+    strength = np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 2 * _DETAIL[1]))
+    return (detail / (strength + 0.3))[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+
+
+@cache
+def _projection() -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's bit, and its sign there. They come from SHAKE, since NumPy's generators may change."""
+    pixels = (_THUMBNAIL - 2 * _MARGIN) ** 2
+    codes = np.frombuffer(hashlib.shake_128(b"mavidh signature").digest(2 * pixels), "<u2")
+    return (codes >> 1) % _BITS, np.where(codes & 1, 1.0, -1.0)
+
+
 def _hashes(entries: Sequence[str]) -> np.ndarray:
     """(entries, views, bits) of 1 or -1. A bare digest has zeros, which agree with nothing."""
     hashes = np.zeros((len(entries), _VIEWS, _BITS), np.float32)
     for position, entry in enumerate(entries):
         if encoded := entry.partition(":")[2]:
-            bits = np.unpackbits(np.frombuffer(urlsafe_b64decode(encoded), np.uint8)).reshape(_VIEWS, _BITS)
-            hashes[position] = 2.0 * bits - 1
-    # A flat picture has no detail to hash, and must not match every other flat one.
-    hashes[np.abs(hashes.mean(axis=2)) > 0.5] = 0
+            bits = np.unpackbits(np.frombuffer(b85decode(encoded), np.uint8))
+            hashes[position] = 2.0 * bits.reshape(_VIEWS, _BITS) - 1
+    # A view with next to no detail has mostly empty sums, and must not match every other such view.
+    hashes[hashes.mean(axis=2) < -0.25] = 0
     return hashes
-
-
-@cache
-def _projection(pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's bit, and its sign there. They come from SHAKE, since NumPy's generators may change."""
-    codes = np.frombuffer(hashlib.shake_128(b"mavidh signature").digest(2 * pixels), "<u2")
-    return codes % _BITS, np.where(codes >> 15, 1.0, -1.0)

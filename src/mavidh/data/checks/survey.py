@@ -61,5 +61,4 @@ def _inspect(file: str) -> Inspection:
         return Inspection(refusal=str(refusal))
     except OSError as error:
         return Inspection(refusal=f"the file cannot be read: {error.strerror}")
-    fingerprint = take_fingerprint(film)
-    return Inspection(digest, film, fingerprint, take_signature(digest, fingerprint))
+    return Inspection(digest, film, take_fingerprint(film), take_signature(digest, film))
