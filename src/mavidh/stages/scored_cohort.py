@@ -49,9 +49,7 @@ def unknown_history(model: StoredModel) -> list[str]:
     if not (parts := [name for name, learnt in model.learnt.items() if learnt is None]):
         return []
     names = ", ".join(parts)
-    return [
-        f"An overlap may go unseen: the pictures that these parts learnt from are not on record: {names}."
-    ]
+    return [f"An overlap may go unseen, as what these parts learnt from is not on record: {names}."]
 
 
 def _warn_of_learnt(title: str, films: pd.DataFrame, learnt: pd.Series) -> None:

@@ -94,7 +94,7 @@ class StoredModel:
 
     @property
     def label_set(self) -> LabelSet:
-        """A bundle is data, so it can name only one of mavidh's label sets. For any other, a table's `label`."""
+        """A bundle is data, so it can name only mavidh's label sets. Any other is a table's `label`."""
         arguments = dict(self.labels or {})
         function = _LABEL_SETS.get(arguments.pop("_target_", ""), given)
         arguments.pop("_partial_", None)
