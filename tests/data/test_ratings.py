@@ -129,7 +129,7 @@ def test_a_reading_off_its_scale_is_found_though_the_mean_is_on_it(load):
 
 
 def test_readers_in_rows_become_one_film(load):
-    rows = ["Ann,1,2,mild,Y,Y", "Ann,5,5,,,", "bob,3,4,severe,,", "ANN,0,0,mild,N,"]
+    rows = ["Ann,1,2,mild,Y,Y", "Ann,5,5,,,", "bob,3,4,severe,,", "ANN.,0,0,mild,N,"]
     header = "Rater,mrale_right,mrale_left,severity,label,subset_audit"
     cohort = load(header, *rows, films=[0, 1, 0, 2], columns={"reader": "rater"})
     films = cohort.films

@@ -16,7 +16,7 @@ import numpy as np
 from mavidh.imaging.film import Film
 
 #: The most bits in which two hashes of one picture differ. docs/data.md has the measured margins.
-SAME_PICTURE = 80
+SAME_PICTURE = 90
 
 _BITS = 384
 _VIEWS = 3

@@ -33,7 +33,7 @@ class Ledger:
         self._dropped: list[pd.DataFrame] = []
 
     def drop(self, film_set: FilmSet, films: pd.DataFrame) -> None:
-        """`films` has the `evidence` against each."""
+        """`films` has the `evidence` against every film."""
         self._dropped.append(films.assign(set=film_set.role).filter(_DROPPED))
 
     def pass_over(self, film_set: FilmSet, problems: Iterable[Problem]) -> None:

@@ -52,9 +52,9 @@ def load_published(data_dir: str | Path) -> Published:
             name=copied.where(copied.isin(by_name.index)), patient=copied.map(by_name["patient"])
         )
     pictures = {
-        Path(by_name["file"][each.name]): each
-        for each in sorted(folder.glob("preprocessed/*.png"))
-        if each.name in by_name.index
+        Path(by_name["file"][picture.name]): picture
+        for picture in sorted(folder.glob("preprocessed/*.png"))
+        if picture.name in by_name.index
     }
     return Published(
         training.reset_index(drop=True), rows, validation, by_name.loc[names].reset_index(drop=True), pictures

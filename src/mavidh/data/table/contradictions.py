@@ -34,12 +34,10 @@ def _against_regions(scale: Scale, ratings: pd.DataFrame, name: str) -> Iterator
     total, regions = ratings[scale.name], ratings[scale.region_columns]
     # A region that is not rated may be anything on its scale.
     least, most = (scale.add_up(regions.fillna(bound)) for bound in (scale.low, scale.high))
-    if scale.adds_up == "sum" and _rounding(total) == _rounding(regions) == 0.5:
-        slack = 0.0  # whole numbers throughout are one reader's own, and nothing was rounded
-    else:
-        slack = _rounding(total) + _rounding(regions) * scale.region_weight * len(scale.regions)
-    if scale.adds_up == "mean" and _rounding(regions) == 0.5:
-        slack = _rounding(total)
+    slack = _rounding(total) + _rounding(regions) * scale.region_weight * len(scale.regions)
+    # Whole numbers throughout are a reader's own, and only a mean of them can have been rounded.
+    if _rounding(total) == _rounding(regions) == 0.5:
+        slack = 0.5 if scale.adds_up == "mean" else 0
     for row in ratings.index[(total < least - slack - 1e-9) | (total > most + slack + 1e-9)]:
         added = f"{least[row]:g}" if least[row] == most[row] else f"between {least[row]:g} and {most[row]:g}"
         if regions.loc[row].notna().any():

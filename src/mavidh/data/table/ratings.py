@@ -47,8 +47,8 @@ def read_ratings(
     del cells.problems[earlier:]
     where = f"in row {faults[0].row}, " if faults[0].row else ""
     note = (
-        f"{', '.join(columns.values())} not read as ratings on the scale {scale.title}: "
-        f"{where}{faults[0].cause}. For another scale of that name, declare it with task=FILE.yaml or "
+        f"not read: {', '.join(columns.values())}. It does not fit the built-in scale {scale.name}: "
+        f"{where}{faults[0].cause}. Correct that, or declare your own scale with task=FILE.yaml or "
         "scales=[FILE.yaml]."
     )
     return pd.DataFrame(), [note]

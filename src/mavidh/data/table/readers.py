@@ -1,14 +1,15 @@
 """Make one row of a film that has a row for each of its readers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from mavidh.data.columns import reading_column
 from mavidh.data.table.cells import Cells
-from mavidh.data.table.header import column_key
 from mavidh.tasks.scale import Scale
 
 
@@ -18,7 +19,7 @@ def join_readers(films: pd.DataFrame, cells: Cells, column: str, scales: Sequenc
     `column` names the readers. The problems in `cells` move to those rows too, so that the checks can tell
     which film each is about.
     """
-    readers = cells.text(column).map(column_key)
+    readers = cells.text(column).map(_reader_name)
     # A second row by one reader stays a row of its own, for the checks to report as a repeated picture.
     turn = films.groupby([films["file"], readers]).cumcount()
     first_row = films["row"].groupby([films["file"], turn]).transform("first")
@@ -26,7 +27,6 @@ def join_readers(films: pd.DataFrame, cells: Cells, column: str, scales: Sequenc
     if not first_row.duplicated().any():
         return films
 
-    readers = cells.ids(column).map(column_key)
     shared = first_row.duplicated(keep=False)
     ratings = [rating for scale in scales for rating in scale.ranges if rating in films]
     for row in films.index[shared & readers.eq("") & films[ratings].notna().any(axis=1)]:
@@ -47,6 +47,12 @@ def join_readers(films: pd.DataFrame, cells: Cells, column: str, scales: Sequenc
                 problem, row=first, cause=f"in row {problem.row}, {problem.cause}"
             )
     return joined
+
+
+def _reader_name(cell: str) -> str:
+    """`Dr. Lee` and `dr lee` are one reader, and so are `2` and `2.0`."""
+    plain = re.sub(r"^(\d+)[.,]0+$", r"\1", normalize("NFKC", cell).casefold())
+    return "_".join(re.findall(r"[^\W_]+", plain))
 
 
 def _join(films: pd.DataFrame, first_row: pd.Series, cells: Cells) -> pd.DataFrame:
