@@ -9,7 +9,7 @@ from harness import server
 
 from mavidh.data.cohort import Cohort
 from mavidh.evaluation.analyses.cases import disagreeing, lung_picture, timelines
-from mavidh.evaluation.report.card import REPORT, Card, write_report
+from mavidh.evaluation.report.card import REPORT, Card, ReportSettings, ScoredCohort, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.tracking.store import client
 
@@ -25,19 +25,9 @@ def scores(project, demo_run):
 def report(project, demo_run, pipeline, tmp_path):
     def report(films):
         films = films.assign(file="", picture=b"jpeg")
-        card = Card(
-            MARKUP,
-            MARKUP,
-            pipeline.manifest,
-            {},
-            {"validation": (MARKUP, films)},
-            pd.DataFrame({"set": []}),
-            0.9,
-            False,
-            1,
-        )
-        settings = {"resamples": 100, "cases": 2, "timelines": 5}
-        metrics = write_report(tmp_path, card, films, parse_table(demo_run.read(OUT_OF_FOLD)), {}, settings)
+        card = Card(MARKUP, MARKUP, pipeline.manifest, [], data={"validation": (MARKUP, films)})
+        cohorts, settings = {"validation": ScoredCohort(MARKUP, films)}, ReportSettings(100, 2, 5)
+        metrics = write_report(tmp_path, card, cohorts, settings, parse_table(demo_run.read(OUT_OF_FOLD)))
         return metrics, (tmp_path / REPORT).read_text(encoding="utf-8")
 
     return report

@@ -1,18 +1,20 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import pearsonr, spearmanr
+from scored_tables import BRIXIA
 from sklearn import metrics as reference
 
 from mavidh.data.cohort import Cohort
 from mavidh.evaluation.analyses.groups import quartiles, trend
-from mavidh.evaluation.cross_validation import OutOfFold
 from mavidh.evaluation.metrics import statistics
 from mavidh.evaluation.metrics.agreement import agreements
 from mavidh.evaluation.metrics.comparison import compare_auroc
 from mavidh.evaluation.metrics.intervals import auroc_interval, resample
+from mavidh.evaluation.metrics.out_of_fold import best_threshold, out_of_fold_metrics
 from mavidh.evaluation.metrics.performance import performance
 from mavidh.evaluation.tables import parse_table, write_table
+from mavidh.tasks.task import Task
 
 
 def cohort(patients=60, seed=0, **columns):
@@ -31,6 +33,7 @@ def cohort(patients=60, seed=0, **columns):
         (statistics.auroc, reference.roc_auc_score),
         (statistics.average_precision, reference.average_precision_score),
         (statistics.spearman, lambda *pair: spearmanr(*pair)[0]),
+        (statistics.pearson, lambda *pair: pearsonr(*pair)[0]),
     ],
 )
 def test_weights_give_what_drawing_the_films_gives(ours, theirs):
@@ -140,16 +143,25 @@ def out_of_fold():
         projection=rng.choice(["AP", "PA"], 120),
         peer_bsnet=np.where(np.arange(120) < 80, brixia + 9, np.nan),
     )
-    scores = np.stack([cohort(seed=seed)["score"] for seed in (3, 4)])
-    folds = np.tile(np.arange(120) // 40, (2, 1))
-    return OutOfFold(
-        films.drop(columns="score"), folds, scores, {"brixia": brixia + rng.normal(0, 3, (2, 120))}
-    )
+    answers = {
+        "score": np.stack([cohort(seed=seed)["score"] for seed in (3, 4)]),
+        "predicted_brixia": brixia + rng.normal(0, 3, (2, 120)),
+    }
+    for column, repeats in answers.items():
+        films[[column, f"{column}@0", f"{column}@1"]] = np.transpose([repeats.mean(0), *repeats])
+    return films.assign(fold_0=films.index // 40, fold_1=films.index // 40)
 
 
 def test_cross_validation_equals_scikit_learn(out_of_fold):
-    labels, scores, measured = out_of_fold.films["label"], out_of_fold.scores, out_of_fold.metrics()
-    bedside = out_of_fold.films["projection"] == "AP"
+    labels, scores = out_of_fold["label"], out_of_fold[["score@0", "score@1"]].to_numpy().T
+    measured = out_of_fold_metrics(out_of_fold, Task(), [BRIXIA], 0.5)
+    bedside = out_of_fold["projection"] == "AP"
+    assert measured["cv/auroc"] == auroc_interval(out_of_fold).value
+    assert measured["cv/brier"] == pytest.approx(np.mean((scores - labels.to_numpy()) ** 2))
+    assert measured["cv/accuracy"] == pytest.approx(np.mean((scores >= 0.5) == labels.to_numpy()))
+    assert measured["cv/score_brixia_spearman"] == pytest.approx(
+        np.mean([spearmanr(out_of_fold["brixia"], repeat)[0] for repeat in scores])
+    )
     assert measured["cv/auroc"] == pytest.approx(
         np.mean([reference.roc_auc_score(labels, each) for each in scores])
     )
@@ -163,14 +175,15 @@ def test_cross_validation_equals_scikit_learn(out_of_fold):
     ]
     assert measured["cv/auroc_standard_error"] == pytest.approx(np.std(by_fold, ddof=1) / np.sqrt(3))
     false, true, cuts = reference.roc_curve(np.tile(labels, 2), scores.ravel(), drop_intermediate=False)
-    assert out_of_fold.threshold() == pytest.approx(cuts[np.argmax((true - false).round(9))] - 0.05)
+    assert best_threshold(out_of_fold) == pytest.approx(cuts[np.argmax((true - false).round(9))] - 0.05)
 
 
 def test_agreement_is_each_repeats_and_is_paired_with_a_peer(out_of_fold):
-    agreement = agreements(out_of_fold.table(), {}, 300)["brixia"]
-    assert agreement.spearman.value == pytest.approx(out_of_fold.metrics()["cv/brixia_spearman"])
-    assert agreement.mae.value == pytest.approx(out_of_fold.metrics()["cv/brixia_mae"])
-    ranks, errors = agreement.spearman_against["peer_bsnet"], agreement.mae_against["peer_bsnet"]
+    agreement = agreements(out_of_fold, [BRIXIA], {}, 300)["brixia"]
+    measured = out_of_fold_metrics(out_of_fold, Task(), [BRIXIA], 0.5)
+    assert agreement.measures["spearman"].value == pytest.approx(measured["cv/brixia_spearman"])
+    assert agreement.measures["mae"].value == pytest.approx(measured["cv/brixia_mae"])
+    ranks, errors = agreement.against["spearman"]["peer_bsnet"], agreement.against["mae"]["peer_bsnet"]
     assert (ranks.films, ranks.theirs.value, ranks.verdict) == (80, pytest.approx(1), "model behind")
     assert (errors.theirs.value, errors.verdict) == (9, "model ahead")
 
@@ -178,7 +191,7 @@ def test_agreement_is_each_repeats_and_is_paired_with_a_peer(out_of_fold):
 def test_a_table_is_safe_to_open_and_reads_back_as_it_was(tmp_path):
     films = pd.DataFrame(
         {"patient": ["007", "=cmd", "'a", "NA"], "digest": ["1e5"] * 4, "score": [1 / 3, -1, np.nan, 0]}
-    )
+    ).assign(decision="1", learnt="", signature="0012", cohort="2020")
     write_table(films, tmp_path / "films.csv")
     content = (tmp_path / "films.csv").read_bytes()
     assert b"\n'=cmd" in content

@@ -12,6 +12,7 @@ from mavidh.evaluation.metrics.comparison import Comparison, compare
 from mavidh.evaluation.metrics.intervals import Interval, bootstrap, interval_metrics, known, values
 from mavidh.evaluation.metrics.readers import ReaderAgreement, reader_agreement
 from mavidh.evaluation.metrics.statistics import (
+    FEWEST_FILMS,
     bias,
     class_accuracy,
     kappa,
@@ -33,7 +34,6 @@ _STATISTICS = {
     "lower_limit": lower_limit,
     "upper_limit": upper_limit,
 }
-_FEWEST_SHARED = 3  # films; any two are perfectly correlated
 
 
 @dataclass(frozen=True)
@@ -131,10 +131,7 @@ def _agreement(
     truth, column = rating.column, rating.answer_in(films)
     ranked, on_scale = {}, {}
     for name, peer in Columns.of(films).peers.items():
-        if (
-            PEER_SCALES.get(name, truth) == truth
-            and known(films, truth, column, peer).sum() >= _FEWEST_SHARED
-        ):
+        if PEER_SCALES.get(name, truth) == truth and known(films, truth, column, peer).sum() >= FEWEST_FILMS:
             ranked[peer] = films, peer
             if name in PEER_SCALES:
                 on_scale[peer] = films, peer
@@ -156,6 +153,6 @@ def _agreement(
         predicted=column != "score",
         films=rated_films(films, rating),
         measures=rating_measures(films, rating, resamples),
-        readers=reader_agreement(films, rating.scale, truth, resamples),
+        readers=reader_agreement(films, truth, resamples),
         against=against,
     )

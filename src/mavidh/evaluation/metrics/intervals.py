@@ -6,11 +6,12 @@ A resample is a row of weights, one for each film, so that a statistic is comput
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count, takewhile
 
 import numpy as np
 import pandas as pd
 
-from mavidh.data.columns import Columns
+from mavidh.data.columns import repeat_column
 from mavidh.evaluation.metrics.statistics import Statistic, auroc, over_repeats
 
 RESAMPLES = 2000
@@ -67,7 +68,8 @@ def values(films: pd.DataFrame, column: str) -> np.ndarray:
 
 def repeats(films: pd.DataFrame, column: str) -> np.ndarray:
     """(repeats, films). A table that is not out of fold has one repeat."""
-    return np.array([values(films, name) for name in Columns.of(films).repeats.get(column, [column])])
+    names = takewhile(lambda name: name in films, (repeat_column(column, repeat) for repeat in count()))
+    return np.array([values(films, name) for name in [*names] or [column]])
 
 
 def known(films: pd.DataFrame, *columns: str) -> np.ndarray:

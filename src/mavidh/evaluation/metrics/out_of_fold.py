@@ -8,8 +8,18 @@ import pandas as pd
 
 from mavidh.data.columns import prediction_column
 from mavidh.errors import MavidhError
-from mavidh.evaluation.metrics.intervals import bootstrap, known, repeats, values
+from mavidh.evaluation.metrics.agreement import Rating, rating_measures
+from mavidh.evaluation.metrics.intervals import (
+    RESAMPLES,
+    auroc_interval,
+    bootstrap,
+    interval_metrics,
+    known,
+    repeats,
+    values,
+)
 from mavidh.evaluation.metrics.statistics import (
+    FEWEST_FILMS,
     Statistic,
     auroc,
     average_precision,
@@ -20,10 +30,9 @@ from mavidh.evaluation.metrics.statistics import (
     pearson,
     spearman,
 )
+from mavidh.evaluation.naming import under
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
-
-_FEWEST_RATED = 3  # films; any two are perfectly correlated
 
 
 def out_of_fold_metrics(
@@ -42,6 +51,20 @@ def out_of_fold_metrics(
     if task.scale:
         metrics |= _target_metrics(table, task.scale)
     return {f"cv/{name}": float(value) for name, value in metrics.items() if np.isfinite(value)}
+
+
+def cross_validated_intervals(
+    table: pd.DataFrame, task: Task, resamples: int = RESAMPLES
+) -> dict[str, float]:
+    """The `cv/` metrics of the task's own target, with their intervals' ends and as the report names them.
+
+    A severity model keeps these, so that it can be judged in a run that has no out-of-fold table.
+    """
+    metrics = auroc_interval(table, resamples=resamples).metrics("auroc")
+    if task.scale:
+        measures = rating_measures(table, Rating(task.scale, task.target), resamples)
+        metrics |= under(task.target, interval_metrics(measures))
+    return out_of_fold_metrics(table, task, [], None) | under("cv", metrics)
 
 
 def projection_score(films: pd.DataFrame) -> pd.Series:
@@ -125,7 +148,7 @@ def _label_metrics(table: pd.DataFrame, task: Task, threshold: float | None) -> 
 
 def _rating_metrics(table: pd.DataFrame, scale: Scale) -> dict[str, float]:
     name, predicted = scale.name, prediction_column(scale.name)
-    if known(table, name).sum() < _FEWEST_RATED:
+    if known(table, name).sum() < FEWEST_FILMS:
         return {}
     return {
         f"score_{name}_spearman": _value(spearman, table, name),

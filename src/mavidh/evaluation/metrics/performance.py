@@ -32,7 +32,7 @@ def performance(
     then means nothing, and only their ranking is measured. The Brier score and calibration are measured only
     for a score that is a `probability`.
     """
-    known = films[films["label"].notna() & films["score"].notna()]
+    known = films.dropna(subset=["label", "score"])
     labels, scores = known["label"].to_numpy(), known.get(HELD_OUT_SCORE, known["score"]).to_numpy()
     # Refusing the hard films would otherwise raise the AUROC.
     worst = films.assign(score=films["score"].fillna(2 - 3 * films["label"]))

@@ -6,12 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from mavidh.data.columns import Columns, reading_column
+from mavidh.data.columns import Columns
 from mavidh.evaluation.metrics.intervals import Interval, interval_metrics, resample, values
-from mavidh.evaluation.metrics.statistics import kappa, mae, mean, pearson
-from mavidh.tasks.scale import Scale
-
-_FEWEST_SHARED = 3  # films; any two are perfectly correlated
+from mavidh.evaluation.metrics.statistics import FEWEST_FILMS, kappa, mae, mean, pearson
 
 
 @dataclass(frozen=True)
@@ -26,15 +23,14 @@ class ReaderAgreement:
         return {"films": float(self.films)} | interval_metrics(self.measures)
 
 
-def reader_agreement(
-    films: pd.DataFrame, scale: Scale, column: str, resamples: int
-) -> ReaderAgreement | None:
-    """On one of the scale's columns. None unless two readers share three films."""
-    readings = _readings(films, scale, column)
+def reader_agreement(films: pd.DataFrame, rating: str, resamples: int) -> ReaderAgreement | None:
+    """On the column `rating`. None unless two readers share three films."""
+    columns = Columns.of(films).readings.get(rating, {})
+    readings = {reader: values(films, column) for reader, column in columns.items()}
     shared = {
         (first, second): rows
         for first, second in combinations(readings, 2)
-        if (rows := np.isfinite(readings[first] + readings[second])).sum() >= _FEWEST_SHARED
+        if (rows := np.isfinite(readings[first] + readings[second])).sum() >= FEWEST_FILMS
     }
     if not shared:
         return None
@@ -50,14 +46,3 @@ def reader_agreement(
         if (measure := Interval.of(mean(np.isfinite(by_pair), np.nan_to_num(by_pair)))).defined:
             measures[name] = measure
     return ReaderAgreement(len({reader for pair in shared for reader in pair}), int(used.sum()), measures)
-
-
-def _readings(films: pd.DataFrame, scale: Scale, column: str) -> dict[str, np.ndarray]:
-    """By reader. A reader's total is added up from the regions where the table does not give it."""
-    parts = scale.region_columns if column == scale.name else []
-    columns, readings = Columns.of(films).readings, {}
-    for reader in dict.fromkeys(reader for rating in (column, *parts) for reader in columns.get(rating, {})):
-        given = values(films, reading_column(column, reader))
-        regions = {part: values(films, reading_column(part, reader)) for part in parts}
-        readings[reader] = np.where(np.isnan(given), scale.add_up(regions), given) if parts else given
-    return readings

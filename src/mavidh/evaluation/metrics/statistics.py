@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 #: Takes the weights, the truth and the predictions.
 Statistic = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
+FEWEST_FILMS = 3  # for a correlation, since any two films are perfectly correlated
 _LIMITS_OF_AGREEMENT = 1.96  # standard deviations
 
 
@@ -33,7 +34,8 @@ def average_precision(weights: np.ndarray, labels: ArrayLike, scores: ArrayLike)
 
 def spearman(weights: np.ndarray, first: ArrayLike, second: ArrayLike) -> np.ndarray:
     x, y = _centred_ranks(weights, first), _centred_ranks(weights, second)
-    return _ratio((weights * x * y).sum(1), np.sqrt((weights * x * x).sum(1) * (weights * y * y).sum(1)))
+    xy, xx, yy = (np.einsum("ij,ij,ij->i", weights, *pair) for pair in ((x, y), (x, x), (y, y)))
+    return _ratio(xy, np.sqrt(xx * yy))
 
 
 def pearson(weights: np.ndarray, first: ArrayLike, second: ArrayLike) -> np.ndarray:
@@ -110,7 +112,10 @@ def _by_value(weights: np.ndarray, values: ArrayLike) -> tuple[np.ndarray, np.nd
     """The weight on each distinct value, in rising order; and which of them each film has."""
     values = np.asarray(values, float)
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.add.reduceat(weights[:, np.argsort(values)], counts.cumsum() - counts, axis=1), place
+    ordered = weights[:, np.argsort(values)]
+    if len(counts) == len(values):  # scores seldom tie, and adding up runs of one is most of a report's time
+        return ordered, place
+    return np.add.reduceat(ordered, counts.cumsum() - counts, axis=1), place
 
 
 def _classes_by_score(

@@ -117,8 +117,6 @@ def _templates() -> Environment:
         autoescape=True,
         extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     templates.filters |= {
         "named": title,
@@ -126,5 +124,5 @@ def _templates() -> Environment:
         "all_keys": lambda mappings: set().union(*mappings),
     }
     templates.tests["known"] = pd.notna
-    templates.globals["PROJECTION"] = PROJECTION
+    templates.globals |= {"PROJECTION": PROJECTION, "zip": zip}
     return templates

@@ -41,8 +41,8 @@ def confusion_matrices(cohorts: Mapping[str, pd.DataFrame], threshold: float) ->
         scored = films.dropna(subset="score")
         groups, found = label_groups(scored), positive(scored, threshold)
         counts = np.array([[np.sum(rows & ~found), np.sum(rows & found)] for rows in groups.values()])
-        cut = "threshold" if "threshold" in films else f"{threshold:.2f}"
-        count_matrix(panel, counts, list(groups), [f"score < {cut}", f"score ≥ {cut}"])
+        sides = [f"score < {threshold:.2f}", f"score ≥ {threshold:.2f}"]
+        count_matrix(panel, counts, list(groups), ["negative", "positive"] if "threshold" in films else sides)
         entitle(panel, title)
     return figure
 

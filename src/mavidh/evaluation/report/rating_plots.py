@@ -12,7 +12,7 @@ from mavidh.evaluation.metrics.statistics import bias, lower_limit, upper_limit
 from mavidh.evaluation.report.plotting import BLUE, GREY, ORANGE, boxes, count_matrix, entitle, grid
 
 Plot = Callable[[Any, Rating, pd.DataFrame], None]
-MARGINS = (0.8, 0.65, 0.15, 0.35)
+MARGINS = (0.8, 0.7, 0.15, 0.35)
 
 
 def plots_of(rating: Rating) -> dict[str, Plot]:
@@ -24,13 +24,13 @@ def plots_of(rating: Rating) -> dict[str, Plot]:
 
 def agreement_figure(agreements: Sequence[Agreement]) -> Figure:
     """Each rating's first plot, and then the second of those that the model predicts."""
-    plots = [list(plots_of(found.rating).values()) if found.predicted else [ranking] for found in agreements]
-    drawn = [
-        (plot, found)
-        for turn in (0, 1)
-        for found, own in zip(agreements, plots, strict=True)
-        for plot in own[turn : turn + 1]
-    ]
+    drawn: list[tuple[Plot, Agreement]] = []
+    seconds = []
+    for found in agreements:
+        first, *second = plots_of(found.rating).values() if found.predicted else [ranking]
+        drawn.append((first, found))
+        seconds += [(plot, found) for plot in second]
+    drawn += seconds
     width = 4.6 if len(drawn) < 3 else 3.6
     figure, axes = grid(len(drawn), width=width, height=width - 0.4, margins=MARGINS)
     for panel, (plot, found) in zip(axes, drawn, strict=True):
@@ -48,11 +48,12 @@ def scatter(axes: Any, rating: Rating, films: pd.DataFrame) -> None:
 def ranking(axes: Any, rating: Rating, films: pd.DataFrame) -> None:
     """For a rating that the model does not predict, so that `prediction` is its score."""
     if rating.scale.classes:
-        boxes(axes, rating.title, films["prediction"], _classes(rating, films))
+        _by_class(axes, rating, films)
     else:
         _points(axes, films["rating"], films["prediction"])
+        axes.set(xlabel="rated")
         entitle(axes, rating.title)
-    axes.set(xlabel="rated", ylabel="score")
+    axes.set(ylabel="score")
 
 
 def bland_altman(axes: Any, rating: Rating, films: pd.DataFrame) -> None:
@@ -80,10 +81,10 @@ def class_confusion(axes: Any, rating: Rating, films: pd.DataFrame) -> None:
 def class_boxes(axes: Any, rating: Rating, films: pd.DataFrame) -> None:
     """The dashed lines part the predicted classes."""
     classes = rating.scale.classes
-    boxes(axes, f"{rating.title}: predictions by class", films["prediction"], _classes(rating, films))
+    _by_class(axes, rating, films)
     for border in np.arange(len(classes) - 1) + 0.5:
         axes.axhline(border, color=ORANGE, linestyle="--", linewidth=1)
-    axes.set(xlabel="rated", ylabel="predicted, before rounding", yticks=range(len(classes)))
+    axes.set(ylabel="predicted, before rounding", yticks=range(len(classes)))
     axes.set_ylim(-0.1, len(classes) - 0.9)
 
 
@@ -92,5 +93,6 @@ def _points(axes: Any, x: Any, y: Any) -> None:
     axes.locator_params(nbins=5)
 
 
-def _classes(rating: Rating, films: pd.DataFrame) -> dict[str, pd.Series]:
-    return {name: films["rating"].round().eq(number) for number, name in enumerate(rating.scale.classes)}
+def _by_class(axes: Any, rating: Rating, films: pd.DataFrame) -> None:
+    classes = {name: films["rating"].round().eq(number) for number, name in enumerate(rating.scale.classes)}
+    boxes(axes, f"{rating.title}, by rated class", films["prediction"], classes)
