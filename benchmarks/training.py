@@ -44,9 +44,7 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], p
             print(f"| {work} | {_end(our_curve, our_time)} | {_end(their_curve, their_time)} | {ratio} |")
 
 
-def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
-    from hydra.utils import instantiate
-
+def ours(settings: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
     from mavidh.training.segmenter.fit import fit_segmenter
     from mavidh.training.segmenter.module import MONITOR
 
@@ -56,18 +54,18 @@ def ours(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None
 
     with TemporaryDirectory() as scratch:
         fit_segmenter(
-            instantiate(cfg.segmenter.module, _convert_="all"),
+            settings.segmenter.module.build(),
             films,
             Path(scratch, "segmenter.onnx"),
-            **{name: cfg.segmenter[name] for name in ("size", "batch_size", "epochs", "patience")},
-            seed=cfg.seed,
+            **settings.segmenter.model_dump(exclude={"module"}),
+            seed=settings.seed,
             checkpoints=Path(scratch, "checkpoints"),
             watcher=watch,
-            trainer_options=dict(cfg.trainer),
+            trainer_options=dict(settings.trainer),
         )
 
 
-def tutorial(cfg: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
+def tutorial(settings: Any, films: pd.DataFrame, report: Callable[[float], None]) -> None:
     """smp's ResNet-34 U-Net at 256 px with Adam, on files that are decoded in each epoch."""
     import cv2
     import segmentation_models_pytorch as smp
@@ -114,13 +112,14 @@ def _trace(train: Callable, overrides: list[str], target: float, limit: float) -
     import mavidh.training.segmenter.fit  # noqa: F401 - so that neither is timed importing torch and smp
     from mavidh.cli.hydra_app import CONF
     from mavidh.cli.quiet import quieten_libraries
+    from mavidh.stages.hydra_config import read_settings
     from mavidh.stages.prepare import prepare
 
     quieten_libraries()
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        cfg = hydra.compose("config", overrides)
-    films = prepare(cfg).masks
-    torch.manual_seed(cfg.seed)
+        settings = read_settings(hydra.compose("config", overrides))
+    films = prepare(settings).masks
+    torch.manual_seed(settings.seed)
     curve: Curve = []
     start = time.perf_counter()
 
@@ -130,7 +129,7 @@ def _trace(train: Callable, overrides: list[str], target: float, limit: float) -
             raise _Reached
 
     with suppress(_Reached):
-        train(cfg, films, report)
+        train(settings, films, report)
     return curve, peak_bytes()
 
 

@@ -165,7 +165,7 @@ def test_the_clean_process_runs_the_packed_code(registry, films):
     [
         (["99"], "no version 99"),
         (["1", "2"], "one version"),
-        (["--model", "it's"], "use --model mavidh-demo"),
+        (["--model", "it's"], "choose mavidh-demo"),
         (["gate=lenient"], "no gate"),
         (["gate.min_dise=1"], "no setting min_dise"),
         (["gate.min_dice=high"], "a number or null"),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mavidh.cli.registry import NAME_HELP, choose_model
+from mavidh.cli.registry import NAME_HELP
 from mavidh.project import project_root
 from mavidh.text_table import align
 
@@ -30,6 +30,7 @@ def compare(references: tuple[str, ...], model: str | None, plots: Path | None) 
     if not 2 <= len(references) <= len(ascii_uppercase):
         raise click.UsageError(f"name from 2 to {len(ascii_uppercase)} runs or versions")
 
+    from mavidh.registry.model_names import choose_model
     from mavidh.registry.references import find_run
     from mavidh.stages.compare import compare as compare_runs
     from mavidh.stages.compare import what_differed

@@ -7,14 +7,12 @@ import click
 
 from mavidh.cli.hydra_app import CONF
 from mavidh.errors import MavidhError
-from mavidh.project import local_database
 
 if TYPE_CHECKING:
     from mavidh.tracking.runs import Run
 
 GATE_FAILED = 1
-DEFAULT_NAME = "mavidh"
-NAME_HELP = f"default: {DEFAULT_NAME}, or the only model in the registry"
+NAME_HELP = "default: mavidh, or the only model in the registry"
 
 
 @click.command(
@@ -41,6 +39,7 @@ def promote(words: tuple[str, ...], model: str | None, dry_run: bool, force: boo
 
     from mavidh.registry.gate import Gate
     from mavidh.registry.history import History
+    from mavidh.registry.model_names import choose_model
     from mavidh.registry.promotion import LOADS, judge, task_kind
     from mavidh.registry.promotion import promote as make_champion
     from mavidh.registry.versions import find_version
@@ -75,6 +74,7 @@ def promote(words: tuple[str, ...], model: str | None, dry_run: bool, force: boo
 @click.option("--reason", default="", show_default=False, metavar="TEXT", help="kept in the history")
 def rollback(model: str | None, reason: str) -> int:
     """Restore the previous champion. Repeat to go further back."""
+    from mavidh.registry.model_names import choose_model
     from mavidh.registry.promotion import roll_back
 
     history = roll_back(choose_model(model), reason)
@@ -88,9 +88,10 @@ def models(model: str | None) -> int:
     """List the versions, and every move of the champion."""
     from mavidh.registry.history import History
     from mavidh.registry.listing import list_versions
+    from mavidh.registry.model_names import choose_model, model_names
     from mavidh.text_table import align
 
-    if not (names := [choose_model(model)] if model else _names()):
+    if not (names := [choose_model(model)] if model else model_names()):
         print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
     for name in names:
         print(name, align(list_versions(name)), sep="\n")
@@ -100,23 +101,6 @@ def models(model: str | None) -> int:
             print(f"  move {move.number}: version {move.version} {move}{state}")
         print()
     return 0
-
-
-def _names() -> list[str]:
-    from mavidh.registry.versions import pipeline_models
-
-    database = local_database()
-    return [] if database and not database.is_file() else sorted(pipeline_models())
-
-
-def choose_model(name: str | None) -> str:
-    """The registered model that `--model` names; without it, the default name or the only model."""
-    names = _names()
-    name = name or (names[0] if len(names) == 1 else DEFAULT_NAME)
-    if name not in names:
-        advice = f"use --model {' or --model '.join(names)}" if names else "`mavidh run` makes one"
-        raise MavidhError(f"No model {name} is registered: {advice}.")
-    return name
 
 
 def _validation_files(run: "Run") -> dict[str, Path]:

@@ -6,7 +6,7 @@ from textwrap import indent
 
 import click
 
-from mavidh.cli.registry import NAME_HELP, choose_model
+from mavidh.cli.registry import NAME_HELP
 from mavidh.cli.signals import exit_on_signals
 from mavidh.text_table import align
 
@@ -24,6 +24,7 @@ def rerun(reference: str, model: str | None, data_dir: Path | None, from_scratch
 
     Exit status 1 if its metrics differ.
     """
+    from mavidh.registry.model_names import choose_model
     from mavidh.registry.references import find_run
     from mavidh.stages.rerun import changed_metrics
     from mavidh.stages.rerun import rerun as repeat_run

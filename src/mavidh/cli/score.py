@@ -69,7 +69,8 @@ def score(
         if answer.lungs and masks:
             write_picture(answer.lungs.mask().astype("uint8") * 255, inputs.picture_path(file, masks))
         if answer.lungs and explanations:
-            write_picture(draw_explanation(answer, answer.lungs), inputs.picture_path(file, explanations))
+            picture = draw_explanation(answer, answer.lungs, pipeline.manifest)
+            write_picture(picture, inputs.picture_path(file, explanations))
         return replace(answer, lungs=None)
 
     def has_pictures(file: Path) -> bool:

@@ -18,6 +18,6 @@ def choose_model(name: str | None = None) -> str:
     names = model_names()
     name = name or (names[0] if len(names) == 1 else DEFAULT_NAME)
     if name not in names:
-        advice = f"the registry has {', '.join(names)}" if names else "`mavidh run` makes one"
+        advice = f"choose {' or '.join(names)}" if names else "`mavidh run` makes one"
         raise MavidhError(f"No model {name} is registered: {advice}.")
     return name

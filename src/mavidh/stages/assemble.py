@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
+from mavidh.evaluation.metrics.out_of_fold import cross_validated_intervals
 from mavidh.evaluation.report.figures import preprocessing_steps
 from mavidh.evaluation.report.plotting import save
 from mavidh.imaging.preprocess import isolate
@@ -14,7 +15,7 @@ from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.manifest import Manifest, Part
 from mavidh.stages.bundle import lineage, log_bundle
 from mavidh.stages.extract import Extracted, Networks
-from mavidh.stages.fit import Validated, cross_validated_intervals
+from mavidh.stages.fit import Validated
 from mavidh.stages.parts import CALIBRATION, ReadyPart
 from mavidh.stages.prepare import Data
 from mavidh.stages.quantise import quantise_networks

@@ -12,6 +12,7 @@ from mavidh.evaluation.report.figures import group_boxes
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.registry.references import differences, provenance
+from mavidh.tasks.scale import Scale
 from mavidh.tracking.runs import Run, flatten
 
 _UNSET = {"-", "None", "[]"}
@@ -24,7 +25,7 @@ class Films:
     title: str
     artifact: str
     lacking: str  # why a run has none
-    measure: Callable[[pd.DataFrame, pd.DataFrame], Iterator[tuple[str, Comparison]]]
+    measure: Callable[[pd.DataFrame, pd.DataFrame, list[Scale]], Iterator[tuple[str, Comparison]]]
     truth: str | None  # the parameters or tags that say what counts as right, where the table does not
     refusals: str | None = None  # the metric that counts the films with no row
     plot: str | None = None
@@ -33,7 +34,13 @@ class Films:
 KINDS = (
     Films("Out of fold", OUT_OF_FOLD, "it has no scorer", compare_scores, "labels", "cv/refused", "cv.png"),
     Films("Validation cohort", SCORES, "it is not evaluated", compare_scores, None, None, "validation.png"),
-    Films("Segmenter's test split", "splits.csv", "it has no test Dice", compare_dice, "data.masks_hash"),
+    Films(
+        "Segmenter's test split",
+        "splits.csv",
+        "it has no test Dice",
+        lambda films, baseline, _: compare_dice(films, baseline),
+        "data.masks_hash",
+    ),
 )
 
 
@@ -69,19 +76,27 @@ def compare(runs: Mapping[str, Run], plots: Path) -> Iterator[Section]:
             yield _section(kind, having, lacking, plots)
 
 
+def _own_scales(run: Run) -> list[Scale]:
+    """A run's config holds each of the user's scales whole."""
+    config = run.config()
+    named = [*config.get("scales", []), config.get("task", {}).get("scale")]
+    return [Scale.read(scale) for scale in named if scale]
+
+
 def _section(kind: Films, runs: Mapping[str, Run], left_out: dict[str, str], plots: Path) -> Section:
     tables = {name: parse_table(run.read(kind.artifact)) for name, run in runs.items()}
     absent = {name: int(run.metrics.get(kind.refusals or "", 0)) for name, run in runs.items()}
+    scales = [scale for run in runs.values() for scale in _own_scales(run)]
     first, *others = runs
     figures = {}
     for name in others:
         differing = what_differed([runs[first], runs[name]])
         if kind.truth and any(each.startswith(kind.truth) for each in differing):
             left_out[name] = f"`{kind.truth}` differs"
-        elif reason := mismatch(tables[name], tables[first], (absent[name], absent[first])):
+        elif reason := mismatch(tables[name], tables[first], (absent[name], absent[first]), scales):
             left_out[name] = reason
         else:
-            figures[name] = dict(kind.measure(tables[name], tables[first]))
+            figures[name] = dict(kind.measure(tables[name], tables[first], scales))
     shown = {name: tables[name] for name in (first, *figures)}
     refused = {
         name: absent[name] + int(films["score"].isna().sum())

@@ -11,10 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
-from mavidh.evaluation.metrics.agreement import Rating, rating_measures
-from mavidh.evaluation.metrics.intervals import RESAMPLES, auroc_interval, interval_metrics
 from mavidh.evaluation.metrics.out_of_fold import best_threshold, out_of_fold_metrics
-from mavidh.evaluation.naming import under
 from mavidh.evaluation.report.figures import out_of_fold_figures
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, write_table
@@ -23,7 +20,6 @@ from mavidh.stages.extract import Extracted
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.settings import Settings
 from mavidh.tasks.scale import Scale, is_rated
-from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run
 from mavidh.training.severity.frozen_features import FrozenFeatures
 
@@ -78,14 +74,6 @@ def validate(settings: Settings, model: FrozenFeatures, films: pd.DataFrame) -> 
         out_of_fold = cross_validate(model, films, **dict(settings.cv))
     table = out_of_fold.table()
     return Validated(model, out_of_fold, table, None if settings.task.scale else best_threshold(table))
-
-
-def cross_validated_intervals(table: pd.DataFrame, task: Task) -> dict[str, float]:
-    """The task's main figures, which go with the severity model wherever it is taken."""
-    if task.scale is None:
-        return auroc_interval(table).metrics("cv/auroc")
-    measures = rating_measures(table, Rating(task.scale, task.target), RESAMPLES)
-    return under("cv", under(task.target, interval_metrics(measures)))
 
 
 def log_validation(validated: Validated, extracted: Extracted, scales: Sequence[Scale], run: Run) -> None:
