@@ -47,6 +47,12 @@ def demo_run(trained_project):
 
 
 @pytest.fixture(scope="session")
+def phantoms(trained_project):
+    """The small demo's folder of phantoms, with `training.csv` and `validation.csv`."""
+    return next(trained_project.glob("outputs/phantoms/*-20-12"))
+
+
+@pytest.fixture(scope="session")
 def pipeline(trained_project):
     with contextlib.chdir(trained_project):
         return mavidh.load(CANDIDATE)

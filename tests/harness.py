@@ -4,6 +4,7 @@ import base64
 import contextlib
 import io
 import os
+import re
 import shutil
 import signal
 import socket
@@ -47,6 +48,21 @@ def cli(*arguments, status=0):
         result = Result(main([str(each) for each in arguments]), out.getvalue(), err.getvalue())
     assert result.status in (status if isinstance(status, tuple) else [status]), result
     return result
+
+
+def run_of(result):
+    """The last run that a command printed."""
+    from mavidh.tracking.runs import Run
+
+    return Run(re.findall(r"^run (\w{32})", result.out, re.MULTILINE)[-1])
+
+
+def changed(settings, **values):
+    """Settings with other values. Two underscores stand for a key's dot."""
+    config = OmegaConf.create(settings.config)
+    for key, value in values.items():
+        OmegaConf.update(config, key.replace("__", "."), value, force_add=True)
+    return type(settings).parse(OmegaConf.to_container(config))
 
 
 def copy_checkout(folder):

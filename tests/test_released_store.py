@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from harness import cli, model_server, post_files
+from harness import QUICK_EVALUATION, cli, model_server, post_files, run_of
 
+from mavidh.data.phantoms import write_phantom_study
 from mavidh.tracking.runs import Run
 
 NAME = "mavidh-demo"
@@ -40,7 +41,7 @@ def test_its_versions_and_history_are_listed():
 @pytest.mark.parametrize("version", [1, 2])
 def test_its_versions_give_the_scores_that_they_gave(version):
     before, now = pd.read_csv(f"scores-{version}.csv"), scores(f"models:/{NAME}/{version}")
-    assert list(now) == list(before) and now["status"].eq("ok").all()
+    assert list(now.drop(columns=["brixia", "decision"])) == list(before) and now["status"].eq("ok").all()
     assert now["score"].to_numpy() == pytest.approx(before["score"], abs=0.02)
     zones = before.filter(regex="^brixia_.$").columns
     assert now[zones].to_numpy() == pytest.approx(before[zones].to_numpy(), abs=0.05)
@@ -72,6 +73,20 @@ def test_its_run_is_repeated_evaluated_and_registered():
     assert Run(FIRST_RUN).metrics["validation/auroc"] == pytest.approx(before["validation/auroc"], abs=0.01)
     assert "version 3" in cli("register", FIRST_RUN).out
     assert "FAIL" not in cli("promote", "3", "gate.max_latency_ratio=null").out
+
+
+def test_its_versions_are_evaluated_calibrated_and_built_on():
+    write_phantom_study(Path("site"), seed=5, training_patients=24, validation_patients=0)
+    table = "site/training.csv"
+    result = cli("evaluate", "1", "--cohort", f"site={table}")
+    assert "what these parts learnt from is not on record" in result.out
+    assert run_of(result).metrics["site/auroc"] > 0.8
+
+    cli("calibrate", "2", "--cohort", table, "--sensitivity", "0.9")
+    assert scores(f"models:/{NAME}/3")["decision"].iloc[[0, -1]].tolist() == ["negative", "positive"]
+
+    own = ("data=table", f"data.csv={table}", "task=extent", "start_from=1", "name=ward")
+    assert run_of(cli("run", *own, *QUICK_EVALUATION)).metrics["validation/extent/pearson"] > 0.8
 
 
 def test_its_version_is_served_by_the_code_that_was_packed_with_it():

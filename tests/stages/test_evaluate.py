@@ -3,23 +3,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from harness import SMALL_DEMO, cli
+from harness import SMALL_DEMO, cli, run_of
 from sklearn.metrics import roc_auc_score
 
 from mavidh.evaluation.tables import SCORES, parse_table
 from mavidh.inference.lungs import LungFinder
-from mavidh.tracking.runs import Run
-
-
-def run_of(result):
-    return Run(re.search(r"run (\w{32})", result.out)[1])
-
-
-@pytest.fixture
-def phantoms(trained_project, demo_run, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.chdir(trained_project)
-        return Path(demo_run.config()["data"]["folder"]).absolute()
 
 
 def test_what_is_evaluated_is_what_is_served(project, demo_run, pipeline, phantoms):

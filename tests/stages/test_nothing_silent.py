@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from harness import QUICK_EVALUATION, SMALL_DEMO, cli
-from omegaconf import OmegaConf
+from harness import QUICK_EVALUATION, SMALL_DEMO, changed, cli
 
 from mavidh.data.checks import survey
 from mavidh.data.film_content import ChangedFileError, film_bytes
@@ -18,34 +17,37 @@ from mavidh.errors import MavidhError, Refusal
 from mavidh.evaluation.tables import parse_table
 from mavidh.inference.bundle import sha256
 from mavidh.inference.lungs import LungFinder
-from mavidh.serving.locate import BUNDLE
 from mavidh.stages import code, dvc, reference
 from mavidh.stages.cache import build_once, hashes_of
 from mavidh.stages.dvc_outputs import keep_cached, restore_cached
-from mavidh.stages.extract import extract, feature_store
 from mavidh.stages.prepare import prepare
+from mavidh.stages.runner import Runner
 from mavidh.stages.screen import train_screen
 from mavidh.stages.segmenter import train_segmenter
-from mavidh.stages.served_scores import served_scores
+from mavidh.stages.served_scores import read_films
 from mavidh.tracking.runs import TRIAL, Run
 from mavidh.tracking.store import client, experiment_id
 from mavidh.training.severity.views import SERVED
 
 
 @pytest.fixture
-def cfg(trained_project, demo_run, tmp_path, monkeypatch):
+def runner(trained_project, demo_run, tmp_path, monkeypatch):
     """The demo's, in an empty store with a copy of its cache and its phantoms."""
     monkeypatch.chdir(trained_project)
-    config = OmegaConf.create(demo_run.config())
+    runner = Runner.of(demo_run)
     shutil.copytree("outputs", tmp_path / "outputs")
     monkeypatch.chdir(tmp_path)
-    return config
+    return runner
 
 
 @pytest.fixture
-def extracted(cfg):
-    data = prepare(cfg)
-    return extract(cfg, data, train_segmenter(cfg, data).folder)
+def settings(runner):
+    return runner.settings
+
+
+@pytest.fixture
+def extracted(runner):
+    return runner.extracted
 
 
 def spoil(file):
@@ -62,9 +64,8 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_passing_fault_stops_extraction_and_costs_no_finished_work(cfg, extracted, fault, monkeypatch):
-    cfg.cache_dir, films = "empty", extracted.films.head(6)
-    store = feature_store(cfg, extracted.finder, extracted.graph, extracted.layout)
+def test_a_passing_fault_stops_extraction_and_costs_no_finished_work(runner, extracted, fault, monkeypatch):
+    store, films = runner.networks.store(Path("empty")), extracted.films.head(6)
     content = (file := Path(films["file"][5])).read_bytes()
     FAULTS[fault](file)
     with pytest.raises(ChangedFileError, match=file.name):
@@ -77,34 +78,31 @@ def test_a_passing_fault_stops_extraction_and_costs_no_finished_work(cfg, extrac
     assert looks == [content]
 
 
-def test_a_passing_fault_is_no_validation_refusal(cfg, trained_project, demo_run, pipeline, tmp_path):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(trained_project)
-        bundle = demo_run.download(BUNDLE, tmp_path)
-    films = prepare(cfg).validation.head(3)
+def test_a_passing_fault_is_no_validation_refusal(runner, settings, pipeline):
+    films = runner.data.validation.head(3)
     aside = Path(films["file"][1]).rename("aside")
     with pytest.raises(ChangedFileError, match=films["name"][1]):
-        served_scores(cfg, bundle, pipeline, films)
+        read_films(pipeline, films, settings.cache)
     aside.rename(films["file"][1])
-    assert served_scores(cfg, bundle, pipeline, films)["score"].notna().all()
+    assert read_films(pipeline, films, settings.cache)["refusal"].isna().all()
 
 
-def test_no_network_trains_on_a_film_or_mask_that_has_changed(cfg):
-    data, cfg.cache_dir = prepare(cfg), "empty"
+def test_no_network_trains_on_a_film_or_mask_that_has_changed(settings):
+    data, settings = prepare(settings), changed(settings, cache_dir="empty")
     film = next(data.masks.query("split == 'train'").itertuples())
-    FAULTS["another picture"](mask := Path(cfg.masks.source.masks, film.name))
+    FAULTS["another picture"](mask := Path(settings.data.folder, "masks", film.name))
     with pytest.raises(ChangedFileError, match=f"masks/{mask.name} has changed"):
         film_bytes(film)
     for file in data.training["file"]:
         FAULTS["another picture"](Path(file))
     for train in (train_screen, train_segmenter):
         with pytest.raises(ChangedFileError):
-            train(cfg, data)
+            train(settings, data)
 
 
 @pytest.mark.parametrize("reader", ["film", "mask"])
-def test_prepare_forgets_a_read_error_that_has_passed(cfg, reader, monkeypatch):
-    cfg.data.skip_unusable = True
+def test_prepare_forgets_a_read_error_that_has_passed(settings, reader, monkeypatch):
+    settings = changed(settings, data__skip_unusable=True)
     name, module = "training-003-day00.png", survey if reader == "film" else Path
     function = {"film": "read_film", "mask": "read_bytes"}[reader]
     read = getattr(module, function)
@@ -118,14 +116,14 @@ def test_prepare_forgets_a_read_error_that_has_passed(cfg, reader, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(module, function, failing)
-        assert name in set(prepare(cfg).dropped["name"])
+        assert name in set(prepare(settings).dropped["name"])
         patch.delattr("mavidh.stages.prepare.prepare_data")  # a fault that lasts is cached
-        assert name in set(prepare(cfg).dropped["name"])
-    assert prepare(cfg).dropped.empty
+        assert name in set(prepare(settings).dropped["name"])
+    assert prepare(settings).dropped.empty
 
 
-def test_runs_and_trials_count_and_name_the_films_that_they_cannot_use(cfg):
-    folder, noise = Path(cfg.data.folder), np.random.default_rng(0)
+def test_runs_and_trials_count_and_name_the_films_that_they_cannot_use(settings):
+    folder, noise = Path(settings.data.folder), np.random.default_rng(0)
     for part in ("training", "validation"):
         rows = pd.read_csv(folder / f"{part}.csv")
         blobs = cv2.resize(
@@ -180,13 +178,13 @@ def test_a_damaged_result_is_made_again_aloud(tmp_path, damage, capsys):
     assert len(builds) == 2 and capsys.readouterr().err.count("is made again") == 1
 
 
-def test_a_damaged_segmenter_is_never_registered(cfg, monkeypatch):
-    sound = train_segmenter(cfg, prepare(cfg))
+def test_a_damaged_segmenter_is_never_registered(settings, monkeypatch):
+    sound = train_segmenter(settings, prepare(settings))
     aside = shutil.copytree(sound.folder, "aside")
     spoil(sound.graph)
     monkeypatch.setattr(
         "mavidh.stages.segmenter._train",
-        lambda cfg, data, folder, *_, **__: shutil.copytree(aside, folder, dirs_exist_ok=True),
+        lambda settings, data, folder, *_, **__: shutil.copytree(aside, folder, dirs_exist_ok=True),
     )
     assert "segmenter.onnx is damaged" in cli("train-segmenter", *SMALL_DEMO).err
     registered = client().get_model_version("mavidh-demo-segmenter", "1")
@@ -201,18 +199,18 @@ def test_a_cut_shard_is_computed_again(extracted, capsys):
     assert "is damaged" in capsys.readouterr().err
 
 
-def test_what_dvc_restores_is_verified(cfg, extracted, capsys):
-    out, graph = Path("pipeline"), extracted.graph
-    keep_cached(cfg, out / "features", graph.parent, extracted.store.folder)
-    keep_cached(cfg, out / "segmenter", train_segmenter(cfg, prepare(cfg)).folder)
+def test_what_dvc_restores_is_verified(runner, settings, extracted, capsys):
+    out, graph = Path("pipeline"), runner.networks.features.graph
+    keep_cached(settings.cache, out / "features", graph.parent, extracted.store.folder)
+    keep_cached(settings.cache, out / "segmenter", runner.segmenter.folder)
     for file in out.rglob("*.onnx"):
         spoil(file)
-    cfg.cache_dir = "empty"
-    restore_cached(cfg, out / "features")
+    settings = changed(settings, cache_dir="empty")
+    restore_cached(settings.cache, out / "features")
     assert f"{graph.name} is damaged" in capsys.readouterr().err
     assert not list(Path("empty").rglob("*.onnx")) and list(Path("empty").rglob("*.npz"))
     with pytest.raises(MavidhError, match=r"segmenter\.onnx is damaged"):
-        dvc._segmenter(cfg, out)
+        dvc.tracked_runner(settings, out)
 
 
 def test_keys_cover_the_code_that_does_the_work_and_no_report():
@@ -229,14 +227,19 @@ def test_keys_cover_the_code_that_does_the_work_and_no_report():
         assert covered(module) >= {"imaging/reader.py", *reader}
     segmenter = covered("stages.segmenter")
     assert segmenter >= {
-        "data/mask_files.py",
+        "data/mask_sets/files.py",
         "training/segmenter/augmentation.py",
         "training/export/network.py",
     }
-    assert not segmenter & {"evaluation/report.py", "evaluation/plotting.py", "training/severity/recipe.py"}
+    unrelated = {
+        "evaluation/report/card.py",
+        "evaluation/report/plotting.py",
+        "training/severity/ridge_head.py",
+    }
+    assert all((code.PACKAGE / file).is_file() for file in unrelated) and not segmenter & unrelated
 
 
-def test_the_controls_are_refitted_when_a_users_scorer_changes(cfg, tmp_path, monkeypatch):
+def test_the_controls_are_refitted_when_a_users_scorer_changes(settings, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     source = (
         "from sklearn.linear_model import LogisticRegression\ndef make(**_): return LogisticRegression()\n"
@@ -252,11 +255,11 @@ def test_the_controls_are_refitted_when_a_users_scorer_changes(cfg, tmp_path, mo
     assert counts[0] == counts[1] == counts[2] - 1
 
 
-def test_the_drift_reference_has_no_patient_of_the_segmenters(cfg, extracted):
-    data = prepare(cfg)
-    measured = reference._mask_qualities(cfg, data, extracted, extracted.films)
-    assert set(measured["patient"]) == set(data.masks.query("split != 'train'")["patient"])
+def test_the_drift_reference_has_no_patient_of_the_segmenters(runner):
+    masks = runner.data.masks
+    learnt = set(masks.query("split != 'test'")["patient"])
+    assert reference.segmenters_patients(runner.data, runner.segmenter) == learnt < set(masks["patient"])
 
-    copy = data.masks.query("split == 'train'").head(1).assign(set="training")
-    only_a_dropped_copy = replace(data, training=data.training.head(0), dropped=copy)
-    assert reference.segmenters_patients(only_a_dropped_copy) == set(copy["patient"])
+    # A segmenter that was taken from a version is known by its pictures alone.
+    without_masks = replace(runner.data, tables={"training": runner.data.training})
+    assert reference.segmenters_patients(without_masks, runner.segmenter) == learnt

@@ -13,16 +13,13 @@ from mavidh.data.cohort import Cohort
 from mavidh.data.outcome import Outcome
 from mavidh.evaluation.analyses.pairing import compare_scores
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
-from mavidh.registry.evidence import Evidence, own_checks
-from mavidh.registry.gate import Gate, Verdict
+from mavidh.registry.checks import own_checks
+from mavidh.registry.evidence import Evidence
+from mavidh.registry.gate import Gate
+from mavidh.registry.verdict import Verdict
 from mavidh.tracking.runs import Run
 
 AT_A_LEVEL = re.compile("validation.*(sensitivity|specificity|accuracy|brier|calibration)")
-
-
-@pytest.fixture
-def phantoms(trained_project):
-    return next(trained_project.glob("outputs/phantoms/*-20-12"))
 
 
 def table(phantoms, part):

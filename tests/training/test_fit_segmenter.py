@@ -5,11 +5,9 @@ import re
 import pytest
 import torch
 from harness import cli
-from omegaconf import OmegaConf
 from pytorch_lightning import Trainer
 
-from mavidh.stages.prepare import prepare
-from mavidh.stages.settings import build
+from mavidh.stages.runner import Runner
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client, experiment_id
 from mavidh.training.segmenter import fit
@@ -33,8 +31,8 @@ def exported(monkeypatch):
 
 
 def test_neither_loader_workers_nor_an_interruption_change_the_weights(project, demo_run, exported, tmp_path):
-    cfg = OmegaConf.create(demo_run.config())
-    films = prepare(cfg).masks
+    runner = Runner.of(demo_run)
+    settings, films = runner.settings, runner.data.masks
 
     def train(name, seed=0, workers=0, interrupt_at=None):
         def watch(epoch, metrics):
@@ -44,9 +42,9 @@ def test_neither_loader_workers_nor_an_interruption_change_the_weights(project, 
 
         torch.manual_seed(0)
         fit.fit_segmenter(
-            build(cfg.segmenter.module), films, tmp_path / f"{name}.onnx", size=32, batch_size=8, epochs=3,
-            patience=3, seed=seed, checkpoints=tmp_path / name, watcher=watch,
-            trainer_options={**cfg.trainer, "accelerator": "cpu"}, loader_workers=workers,
+            settings.segmenter.module.build(), films, tmp_path / f"{name}.onnx", size=32, batch_size=8,
+            epochs=3, patience=3, seed=seed, checkpoints=tmp_path / name, watcher=watch,
+            trainer_options={**dict(settings.trainer), "accelerator": "cpu"}, loader_workers=workers,
         )  # fmt: skip
         return torch.cat([tensor.flatten() for tensor in exported[-1].values()])
 
@@ -67,8 +65,8 @@ def test_two_processes_make_one_run_and_measure_dice_as_one_does(new_project, ex
     assert sorted(point.step for point in client().get_metric_history(run.id, MONITOR)) == [1, 2, 3, 4]
     assert "Lightning" not in "".join(capfd.readouterr())
 
-    cfg = OmegaConf.create(run.config())
-    segmenter, masks = build(cfg.segmenter.module), prepare(cfg).masks
+    runner = Runner.of(run)
+    segmenter, masks = runner.settings.segmenter.module.build(), runner.data.masks
     segmenter.network.load_state_dict(*exported)
     films = SegmenterDataModule(masks, size=32, batch_size=8, seed=0).val_dataloader()
     (alone,) = Trainer(accelerator="cpu", devices=1, logger=False).validate(segmenter, films, verbose=False)

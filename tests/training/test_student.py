@@ -9,10 +9,10 @@ from harness import cli
 from torch._subclasses import FakeTensorMode
 
 import mavidh
-from mavidh.data.cohort import FINDINGS
 from mavidh.data.phantoms import draw_phantom
 from mavidh.imaging.preprocess import resize
-from mavidh.stages.student import lesson_films
+from mavidh.stages.student import distillation_films
+from mavidh.tasks.scale import Scale
 from mavidh.tracking.runs import Run
 from mavidh.training.distillation.augmentation import blend_lungs
 from mavidh.training.distillation.fit import Distillation
@@ -71,14 +71,12 @@ def test_a_training_step_keeps_every_tensor_on_its_device():
             _loss(errors, torch.rand(masks.shape))
 
 
-@pytest.mark.parametrize(("least", "most", "rated"), [(2, 9, 0), (5, 9, 1), (9, 3, 0)])
-def test_rated_patients_are_kept_from_the_student_unless_it_has_too_few_films(least, most, rated):
-    films = pd.DataFrame({"patient": list("aabcde"), "digest": list("012345")}).reindex(
-        columns=["patient", "digest", *FINDINGS]
-    )
+@pytest.mark.parametrize(("least", "rated"), [(2, 0), (5, 1), (9, 2)])
+def test_rated_patients_are_kept_from_the_student_unless_it_has_too_few_films(least, rated):
+    films = pd.DataFrame({"patient": list("aabcde"), "digest": list("012345")})
     films.loc[0, "extent"] = 3
-    chosen = lesson_films(films, least=least, most=most)
-    assert len(chosen) == min(max(4, least), most) and chosen["patient"].eq("a").sum() == rated
+    chosen = distillation_films(films, [Scale.read("extent")], least=least)
+    assert chosen["patient"].tolist() == [*"bcde", *"a" * rated]
 
 
 def test_the_student_takes_the_teachers_place_and_is_trained_once(new_project, films, monkeypatch):

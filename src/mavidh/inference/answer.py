@@ -9,7 +9,7 @@ from mavidh.inference.lungs import Lungs
 
 @dataclass(frozen=True)
 class Answer:
-    """`score` runs from 0 to 1: a binary task's probability, or a rating task's total as a share of its scale.
+    """`score` runs from 0 to 1: a binary task's probability, or a rating task's share of its scale.
 
     `decision` is "positive" or "negative" by the model's threshold. With none, it is an ordinal task's class,
     and otherwise empty.

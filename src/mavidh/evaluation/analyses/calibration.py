@@ -44,7 +44,8 @@ class Calibrator:
                     " Or let a rating decide, with --positive-from." if scale and "labelled" in kind else ""
                 )
                 raise MavidhError(
-                    f"Calibrating on {folds} folds needs {folds} unseen patients {kind}, and the table has {count}.{advice}"
+                    f"Calibrating on {folds} folds needs {folds} unseen patients {kind},"
+                    f" and the table has {count}.{advice}"
                 )
 
     def fit(self, films: pd.DataFrame) -> Calibration:

@@ -1,0 +1,87 @@
+"""`mavidh calibrate`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import CANDIDATE, QUICK_EVALUATION, cli, run_of
+
+import mavidh
+from mavidh.evaluation.tables import SCORES, parse_table
+from mavidh.tracking.store import client
+
+pytestmark = pytest.mark.usefixtures("no_training")
+
+
+def answers(version, films, model="mavidh-demo"):
+    return list(mavidh.load(f"models:/{model}/{version}").score_many(films["file"]))
+
+
+@pytest.mark.parametrize(("aim", "label"), [("sensitivity", 1), ("specificity", 0)])
+def test_the_threshold_reaches_what_was_asked_and_is_judged_out_of_fold(table, site_films, aim, label):
+    run = run_of(cli("calibrate", "1", "--cohort", table("ward.csv", "label"), f"--{aim}", "0.95"))
+    before, after = answers(1, site_films), answers(2, site_films)
+    assert (
+        np.argsort([one.score for one in after]).tolist()
+        == np.argsort([one.score for one in before]).tolist()
+    )
+    assert np.mean([answer.score for answer in after]) == pytest.approx(site_films["label"].mean(), abs=0.01)
+    right = site_films["label"] == [answer.decision == "positive" for answer in after]
+    assert 0.95 <= right[site_films["label"] == label].mean() < 0.99
+
+    held_out = parse_table(run.read(SCORES))
+    assert (
+        held_out["threshold"].nunique() > 1 and held_out.groupby("patient")["threshold"].nunique().max() == 1
+    )
+    right = (held_out["score"] >= held_out["threshold"]) == held_out["label"]
+    assert run.metrics[f"validation/{aim}"] == pytest.approx(right[held_out["label"] == label].mean())
+    assert "out of fold" in run.read("report.html").decode()
+
+
+def test_a_calibrated_version_replaces_the_champion_that_it_came_from(table, films):
+    cli("promote", "1")
+    cli("calibrate", "champion", "--cohort", table("ward.csv", "label"))
+    assert "is now the champion" in cli("promote", "2", "gate.max_latency_ratio=null").out
+    assert ",positive,mavidh-demo/2" in cli("score", films[2], "--model", "mavidh-demo").out
+
+
+def test_ratings_move_to_a_site_whose_readers_rate_lower(table, site_films):
+    first_half = site_films["patient"].factorize()[0] < 14
+    table("ward.csv", "mrale", rows=first_half)
+    cli(
+        "run",
+        "data=table",
+        "data.csv=ward.csv",
+        "task=mrale",
+        f"start_from={CANDIDATE}",
+        "name=ward",
+        *QUICK_EVALUATION,
+    )
+    table("site.csv", mrale=site_films["mrale"] // 2)
+    result = cli(
+        "calibrate", "ward/1", "--cohort", "site.csv", "--positive-from", "6", "--sensitivity", "0.9"
+    )
+    assert "the model has learnt from this patient" in result.out
+    unseen = site_films[~first_half]
+    errors = [
+        np.abs(
+            unseen["mrale"] // 2 - [answer.ratings["mrale"] for answer in answers(version, unseen, "ward")]
+        ).mean()
+        for version in (1, 2)
+    ]
+    assert errors[1] < 1.2 < 3 < errors[0] and run_of(result).metrics["validation/mrale/mae"] < 1.2
+    assert {answer.decision for answer in answers(2, unseen, "ward")} == {"positive", "negative"}
+
+
+def test_what_cannot_be_calibrated_registers_nothing(table, site_films, phantoms):
+    learnt = pd.read_csv(phantoms / "training.csv")
+    learnt.assign(file=[phantoms / file for file in learnt["file"]]).to_csv("learnt.csv", index=False)
+    mistakes = {
+        "has learnt from all of these patients": ["learnt.csv"],
+        "does not rank the films": [table("reversed.csv", label=1 - site_films["label"])],
+        "needs 5 unseen patients labelled yes": [table("few.csv", "label", rows=slice(20))],
+        "--positive-from is for a rating task": ["few.csv", "--positive-from", "3"],
+        "not both": ["few.csv", "--sensitivity", "0.9", "--specificity", "0.9"],
+    }
+    for cause, arguments in mistakes.items():
+        assert cause in cli("calibrate", "1", "--cohort", *arguments, status=2).err
+    assert len(client().search_model_versions("name = 'mavidh-demo'")) == 1
