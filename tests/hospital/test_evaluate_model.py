@@ -26,7 +26,7 @@ def test_each_cohort_is_judged_on_what_it_has_and_becomes_evidence(table, site_f
     assert metrics["ward/auroc"] == pytest.approx(roc_auc_score(site_films["label"][:60], scores[:60]))
     assert metrics["Clinic-2/extent/mae"] == pytest.approx(errors[60:].mean())
     assert metrics["Clinic-2/mrale/spearman"] > 0.8 and "Clinic-2/auroc" not in metrics
-    assert "Bland" in run.read("report.html").decode() and "warning" not in result.err
+    assert "limit of agreement" in run.read("report.html").decode() and "warning" not in result.err
 
     assert "ward/auroc" in cli("promote", "1", "--dry-run", "gate.ward/auroc.min=0.7").out
     failed = cli("promote", "1", "gate.Clinic-2/extent/mae.max=0.01", status=1).out
@@ -66,6 +66,13 @@ def test_a_scale_of_the_users_own_is_read_only_when_named(table, site_films):
     Path("haze.yaml").write_text("high: 80")
     run = run_of(cli("evaluate", "1", "--cohort", "ward.csv", "--scale", "haze.yaml"))
     assert run.metrics["ward/haze/spearman"] > 0.7
+
+
+def test_an_unusable_film_stops_it_unless_that_is_to_be_left_out(table):
+    with table("ward.csv", "label", rows=slice(30)).open("a") as rows:
+        rows.write("absent.png,someone,1\n")
+    assert "add --skip-unusable" in cli("evaluate", "1", "--cohort", "ward.csv", status=2).err
+    assert "left out of ward: 1 film" in cli("evaluate", "1", "--cohort", "ward.csv", "--skip-unusable").out
 
 
 @pytest.mark.parametrize(

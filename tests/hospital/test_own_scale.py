@@ -88,11 +88,8 @@ def test_a_sweep_of_a_rating_task_looks_for_the_least_error(table):
         (run for run in runs if SWEEP not in run.tags), key=lambda run: run.metrics["cv/mrale_mae"]
     )
     assert best.config()["findings"]["penalty"] == 0.003
-    assert (
-        "cv/mrale_mae" in shown
-        and f"mavidh register {best.id}" in shown
-        and worst.id not in shown.split("mavidh register")[1]
-    )
+    assert best.metrics["cv/mrale_mae"] < worst.metrics["cv/mrale_mae"] - 1 and "cv/mrale_mae" in shown
+    assert shown.endswith(f"mavidh run {' '.join(WARD)} task=mrale findings.penalty=0.003\n")
 
 
 def test_a_run_learns_from_and_reports_on_several_cohorts(table, site_films):

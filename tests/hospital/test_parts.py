@@ -68,7 +68,8 @@ def test_another_validation_cohort_retrains_a_part_only_if_that_learnt_from_it(
         film = splits["name"][splits["split"] == split].iloc[0]
         rows.loc[40] = shutil.copy(phantoms / "images" / film, f"{split}.png"), "someone", 1
         rows.to_csv("ward.csv", index=False)
-        return cli("train-segmenter", *demo, "data.validation.csv=ward.csv", "register=false")
+        public = "data.validation._target_=held_out_table.load"
+        return cli("train-segmenter", *demo, "data.validation.csv=ward.csv", public, "register=false")
 
     def retrain(*_, **__):
         raise Retrained

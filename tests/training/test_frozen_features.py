@@ -40,7 +40,8 @@ def cohort(seed, patients=60):
 
 def model(learner, features, films, *, layout=LAYOUT, classifier=None, task=None):
     targets = learner.targets(films, layout, task or Task(), SCALES)
-    return FrozenFeatures(features, layout, targets, learner, classifier or LogisticRegression())
+    classifier = LogisticRegression() if classifier is None else classifier
+    return FrozenFeatures(features, layout, targets, learner, classifier)
 
 
 def served(fitted, folder, features):

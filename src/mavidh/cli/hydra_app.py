@@ -22,7 +22,7 @@ _PATH_SETTING = re.compile(
     r"(\+*(?:\w+_dir|start_from|take\.\w+|task\.scale|data\.also_(?:train|report)\.[\w-]+"
     r"|[\w.]+\.(?:csv|images|masks|patients|weights)))=(?!null$|['\"{])(.+)"
 )
-_PLAIN_PATH = re.compile(r"(?!(true|false|null|inf|nan)$)(\.*/|[a-z])[\w./-]*", re.ASCII | re.IGNORECASE)
+_PLAIN_PATH = re.compile(r"(?!(true|false|null|inf|nan)$)(\.*/|[a-z])[\w./:@-]*", re.ASCII | re.IGNORECASE)
 
 
 def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str]) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from mavidh.errors import MavidhError
 
+_SKIPPING = "set data.skip_unusable=true"
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -29,17 +31,18 @@ class Problem:
 class DataError(MavidhError):
     """One error that lists every problem."""
 
-    def __init__(self, problems: Sequence[Problem]) -> None:
+    def __init__(self, problems: Sequence[Problem], skipping: str = _SKIPPING) -> None:
+        """`skipping` says how the user would ask for films to be left out."""
         super().__init__(problems)
-        self.problems = list(problems)
+        self.problems, self._skipping = list(problems), skipping
 
     def __str__(self) -> str:
         count = "1 problem" if len(self.problems) == 1 else f"{len(self.problems)} problems"
         lines = [f"The data has {count}:", *(f"  {problem}" for problem in self.problems)]
-        return "\n".join(lines) + skipping_hint(self.problems)
+        return "\n".join(lines) + skipping_hint(self.problems, self._skipping)
 
 
-def skipping_hint(problems: Sequence[Problem]) -> str:
+def skipping_hint(problems: Sequence[Problem], skipping: str = _SKIPPING) -> str:
     """A line to end an error with, if any of its problems can be skipped."""
-    hint = "\nTo leave unusable and repeated films out instead, set data.skip_unusable=true."
+    hint = f"\nTo leave unusable and repeated films out instead, {skipping}."
     return hint if any(problem.skippable for problem in problems) else ""

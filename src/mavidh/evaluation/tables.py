@@ -29,13 +29,15 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def parse_table(content: bytes) -> pd.DataFrame:
     """A table that `write_table` wrote. `007` and `NA` stay text, and no digit of a score is lost."""
-    return pd.read_csv(
+    table = pd.read_csv(
         io.BytesIO(content),
-        converters=dict.fromkeys(_TEXT, _as_given),
+        dtype=dict.fromkeys(_TEXT, str),
         keep_default_na=False,
         na_values=[""],
         float_precision="round_trip",
     )
+    text = table.columns.intersection(_TEXT)
+    return table.assign(**{column: table[column].fillna("").map(_as_given) for column in text})
 
 
 def _as_given(cell: str) -> str:

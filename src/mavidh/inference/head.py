@@ -33,7 +33,7 @@ class Findings:
 
 def ratings_among(findings: np.ndarray, names: Sequence[str], scales: Sequence[Scale]) -> dict[str, Any]:
     """Each column of the `scales`, with the totals of their regions. `findings` is (films, findings)."""
-    by_name, ratings = dict(zip(names, findings.T.astype(np.float64), strict=False)), {}
+    by_name, ratings = dict(zip(names, findings.T.astype(np.float64), strict=False)), dict[str, Any]()
     for scale in scales:
         ratings |= {column: by_name[column] for column in scale.ranges if column in by_name}
         if scale.name not in ratings:

@@ -15,7 +15,7 @@ from sklearn.tree import plot_tree
 
 from mavidh.data.sources.published import Published
 from mavidh.evaluation.analyses.results import cohort_results
-from mavidh.evaluation.cross_validation import projection_score
+from mavidh.evaluation.metrics.out_of_fold import projection_score
 from mavidh.evaluation.naming import under
 from mavidh.evaluation.report.figures import confusion_matrices, group_boxes
 from mavidh.evaluation.report.plotting import panels, save

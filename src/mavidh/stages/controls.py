@@ -25,7 +25,7 @@ def refit_controls(
     def refit(folder: Path) -> None:
         by_digest = data.training.drop_duplicates("digest").set_index("digest", drop=False)
         films = by_digest.loc[out_of_fold["digest"]].reset_index(drop=True).assign(label=out_of_fold["label"])
-        parts = map(model.part, ("screen", "segmenter", "features"))
+        parts = model.part("screen"), model.part("segmenter"), model.part("features")
         store = Networks(*parts, model.layout, model.manifest.preprocessing).store(settings.cache)
         training, validation, scores = store.of(films, views), store.of(data.validation, views), {}
         for view, features, held_out in zip(views, training[:, None], validation, strict=True):

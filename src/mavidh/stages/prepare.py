@@ -99,7 +99,10 @@ def prepare(settings: Settings) -> Data:
     def examine(folder: Path) -> None:
         prepared = prepare_data(**loaded.arguments(settings))
         cohorts = {"training": prepared.training, **prepared.reports}
-        sets = {**cohorts, **({"masks": prepared.masks} if prepared.masks else {})}
+        sets: dict[str, Cohort | MaskSet] = {
+            **cohorts,
+            **({"masks": prepared.masks} if prepared.masks else {}),
+        }
         for role, source in sets.items():
             source.films.to_parquet(folder / f"{role}.parquet")
         prepared.dropped.to_parquet(folder / "dropped.parquet")

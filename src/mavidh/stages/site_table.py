@@ -9,6 +9,7 @@ import pandas as pd
 
 from mavidh.data.checks import prepare_cohort
 from mavidh.data.hashes import table_hash
+from mavidh.data.problems import DataError
 from mavidh.data.table import load_table
 from mavidh.errors import MavidhError
 from mavidh.stages.cohort_names import check_cohort_name, name_for
@@ -32,7 +33,10 @@ class SiteTable:
         loaded = load_table(
             self.path, columns=self.columns, name=self.name, skip_unusable=self.skip_unusable, scales=scales
         )
-        cohort, dropped = prepare_cohort(loaded)
+        try:
+            cohort, dropped = prepare_cohort(loaded)
+        except DataError as error:
+            raise DataError(error.problems, "add --skip-unusable") from None
         films = cohort.films
         print(f"{self.name}: {len(films)} films of {films['patient'].nunique()} patients", flush=True)
         count_left_out(dropped)

@@ -52,7 +52,7 @@ def load_table(
 
     cells = Cells(table, source=name, names=theirs["file"])
     films = _plain_columns(cells, theirs, path.parent)
-    notes = []
+    notes: list[str] = []
     for scale in known:
         asked = scale.reserved or scale in scales or bool(rating_ranges(scale, mapped))
         ratings, remarks = read_ratings(cells, scale, theirs, asked=asked)

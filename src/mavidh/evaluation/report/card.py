@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from math import isfinite
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -78,7 +79,7 @@ def write_report(
     if shared := [prefix for prefix, count in prefixes.items() if count > 1]:
         raise MavidhError(f"A cohort and another's subset would both be logged as {shared[0]}: rename one.")
 
-    metrics, figures, cv = {}, {}, None
+    metrics, figures, cv = dict[str, float](), dict[str, Any](), None
     for section in sections:
         write_table(
             section.films.drop(columns=["file", "picture"], errors="ignore"),

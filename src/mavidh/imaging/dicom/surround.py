@@ -32,7 +32,7 @@ def _padding(stored: np.ndarray, dataset: Dataset) -> np.ndarray | None:
     if max(low - last, first - high) > PADDING_GAP * (high - low):
         return padding
     # The film's own blackest or whitest parts may share these values, so only whole rows and columns count.
-    return padding.all(0, keepdims=True) | padding.all(1, keepdims=True)
+    return np.logical_or(padding.all(0, keepdims=True), padding.all(1, keepdims=True))
 
 
 def _shutter(dataset: Dataset) -> np.ndarray | None:
