@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 install: .venv/installed-all
 
-.venv/installed-all: EXTRAS := train,team,ray,dev
+.venv/installed-all: EXTRAS := train,transformers,team,ray,dev
 .venv/installed-train: EXTRAS := train
 .venv/installed-all .venv/installed-train: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mavidh needs Python 3.11 or newer")'

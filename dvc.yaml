@@ -21,7 +21,7 @@ stages:
   extract:
     cmd: PYTHONPATH=src mavidh stage extract
     deps: [src/mavidh, pipeline/data.yaml, pipeline/segmenter]
-    params: [seed, screen, preprocess, extractor, student, findings, labels]
+    params: [seed, screen, preprocess, network, extractor, student, findings, labels, cv]
     outs: [pipeline/features]
 
   fit:

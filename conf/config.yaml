@@ -5,11 +5,12 @@ defaults:
   - task: icu
   - labels: icu # before `data`, which may choose another
   - data: public
-  - masks: v7
-  - segmenter: slim
+  - masks: covid_qu_ex
+  - segmenter: resnet
   - trainer: default
   - screen: default
   - preprocess: lungs
+  - network: none
   - extractor: backbone
   - student: none
   - findings: ratings

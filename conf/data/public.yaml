@@ -1,8 +1,18 @@
-# Cohen's collection for training and Hannover's for validation.
-skip_unusable: false # for your own masks; the public sets' unusable films are always left out
+# Every public rating. Hannover's films and RALO's test patients are only reported on.
+defaults:
+  - cohen
+
 training:
-  _target_: mavidh.data.sources.cohen.load_cohen
-  data_dir: ${data_dir}
+  covidnet: true
 validation:
-  _target_: mavidh.data.sources.hannover.load_hannover
-  data_dir: ${data_dir}
+  covidnet: true
+also_train:
+  ralo:
+    _target_: mavidh.data.sources.ralo.load_ralo
+    data_dir: ${data_dir}
+    split: train
+also_report:
+  ralo:
+    _target_: mavidh.data.sources.ralo.load_ralo
+    data_dir: ${data_dir}
+    split: test

@@ -1,6 +1,7 @@
 # @package _global_
 # The paper's pipeline, without its leak.
 defaults:
+  - override /data: cohen
   - override /masks: nlm
   - override /segmenter: paper
   - override /preprocess: paper

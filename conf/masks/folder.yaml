@@ -4,3 +4,4 @@ source:
   images: ???
   masks: ???
   patients: null # a CSV of file and patient, for images that the training cohort does not list
+  opacities: null # a folder of masks of the opaque parts, from which a fine-tuned network learns its map

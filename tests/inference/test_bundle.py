@@ -47,7 +47,7 @@ def test_an_edited_manifest_is_an_error(bundle):
     [
         ("lungs.segmenter_input", lambda pixels: 255 - pixels, "lung probabilities"),
         ("features.isolate", lambda found: ({"": [*found[0].values()][-1] + 1}, found[1]), "picture"),
-        ("pipeline.read_features", lambda features: features * 1.1, "features"),
+        ("pipeline.read_lungs", lambda found: (found[0] * 1.1, found[1]), "features"),
         ("head.Head.answers", lambda found: (abs(found[0] - 0.02), found[1]), "score"),
     ],
 )

@@ -20,7 +20,7 @@ _PACKAGE = Path(mavidh.__file__).parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 _PATH_SETTING = re.compile(
     r"(\+*(?:\w+_dir|start_from|take\.\w+|task\.scale|data\.also_(?:train|report)\.[\w-]+"
-    r"|[\w.]+\.(?:csv|images|masks|patients|weights)))=(?!null$|['\"{])(.+)"
+    r"|[\w.]+\.(?:csv|images|masks|opacities|patients|weights)))=(?!null$|['\"{])(.+)"
 )
 _PLAIN_PATH = re.compile(r"(?!(true|false|null|inf|nan)$)(\.*/|[a-z])[\w./:@-]*", re.ASCII | re.IGNORECASE)
 

@@ -71,7 +71,7 @@ def score(
         if answer.lungs and explanations:
             picture = draw_explanation(answer, answer.lungs, pipeline.manifest)
             write_picture(picture, inputs.picture_path(file, explanations))
-        return replace(answer, lungs=None)
+        return replace(answer, lungs=None, opacity=None)
 
     def has_pictures(file: Path) -> bool:
         return all(inputs.picture_path(file, folder).is_file() for folder in folders)

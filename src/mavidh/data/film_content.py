@@ -7,8 +7,10 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from mavidh.data.mask_sets.files import mask_bytes, mask_paths
+from mavidh.data.mask_sets.files import lay_on_film, mask_paths, masks_digest, read_parts
 from mavidh.errors import MavidhError
+from mavidh.imaging.film import Film
+from mavidh.imaging.masks import Mask
 
 _ADVICE = "Run the command again once it is back: finished work is kept."
 
@@ -23,15 +25,20 @@ def film_bytes(film: Any) -> bytes:
         content = Path(film.file).read_bytes()
     except OSError as error:
         raise ChangedFileError(f"{film.file} can no longer be read: {error.strerror}. {_ADVICE}") from error
-    if _sha256(content) != getattr(film, "film_digest", film.digest):
+    if hashlib.sha256(content).hexdigest() != getattr(film, "film_digest", film.digest):
         raise ChangedFileError(f"{film.file} has changed since the data was checked. {_ADVICE}")
-    if hasattr(film, "film_digest"):
-        digests = [film.film_digest, *map(_sha256, mask_bytes(film.masks))]
-        if _sha256("".join(digests).encode()) != film.digest:
-            masks = " or ".join(mask_paths(film.masks)) or f"The mask of {film.file}"
-            raise ChangedFileError(f"{masks} has changed since the data was checked. {_ADVICE}")
+    if hasattr(film, "film_digest") and masks_digest(film.film_digest, film.masks) != film.digest:
+        raise _changed(film.masks, film.file)
     return content
 
 
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def opacity_mask(row: Any, film: Film) -> Mask:
+    """The opaque parts of a mask set's row, on the `pixels` of the film that was read from it."""
+    if masks_digest("", row.opacities) != row.opacity_digest:
+        raise _changed(row.opacities, row.file)
+    return lay_on_film(read_parts(row.opacities, row.file), film)
+
+
+def _changed(masks: str, file: str) -> ChangedFileError:
+    named = " or ".join(mask_paths(masks)) or f"The mask of {file}"
+    return ChangedFileError(f"{named} has changed since the data was checked. {_ADVICE}")

@@ -10,8 +10,8 @@ from mavidh.data.cohort import COLUMNS
 
 # Stored runs were hashed with these columns in every cohort, in this order, even when they were empty.
 _ALWAYS_HASHED = (*COLUMNS, *(f"brixia_{zone}" for zone in "abcdef"), "extent", "opacity", "brixia")
-# The first three say where things lie. `digest` covers the other two.
-_NEVER_HASHED = ["file", "masks", "row", "film_digest", "signature"]
+# The first four say where things lie. `digest` covers the other two.
+_NEVER_HASHED = ["file", "masks", "opacities", "row", "film_digest", "signature"]
 
 
 def table_hash(films: pd.DataFrame) -> str:

@@ -77,6 +77,17 @@ def split_by_patient(patients: Sequence[str], *, seed: int, validation: float, t
     return np.random.default_rng(seed).permutation(parts)[patient_of_film]
 
 
+def split_masks(films: pd.DataFrame, *, seed: int, validation: float, test: float) -> np.ndarray:
+    """As `split_by_patient`, but a source that has published a test split keeps that one."""
+    parts = split_by_patient(films["patient"], seed=seed, validation=validation, test=test)
+    if "published_split" not in films:
+        return parts
+    published = films["published_split"].groupby(films["patient"]).transform("max")
+    return np.select(
+        [published == "test", (published == "train") & (parts == "test")], ["test", "train"], parts
+    )
+
+
 def patient_folds(
     patients: Sequence[str], labels: Sequence[float] | None, *, folds: int, repeats: int, seed: int
 ) -> list[list[Fold]]:

@@ -1,6 +1,6 @@
 """Patient-grouped, repeated cross-validation on the training cohort, which chooses models and thresholds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,11 @@ class OutOfFold:
     targets: Targets
     folds: np.ndarray  # (repeats, films): the fold that held each film out
     predictions: dict[str, np.ndarray]  # each (repeats, films): the `score`, and each rating by its column
+
+    def without(self, seen: np.ndarray) -> "OutOfFold":
+        """With no prediction for the films that the features have `seen`, which no fold can hold out."""
+        unseen = {name: np.where(seen, np.nan, values) for name, values in self.predictions.items()}
+        return replace(self, predictions=unseen)
 
     def table(self) -> pd.DataFrame:
         """The films, with their predictions averaged over the repeats; then each repeat's, as `score@0`."""

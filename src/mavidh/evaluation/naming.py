@@ -13,6 +13,8 @@ _PEERS = {
     "bsnet": "BS-Net",
     "pxs": "PXS",
     "junior": "junior radiologist",
+    "covidnet_extent": "COVID-Net S",
+    "covidnet_opacity": "COVID-Net S's opacity",
     "cohen_extent": "Cohen's extent",
     "cohen_opacity": "Cohen's opacity",
 }

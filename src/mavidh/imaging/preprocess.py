@@ -87,11 +87,11 @@ def isolate(
     steps = {}
     if settings.mask:
         pixels = steps["masked"] = pixels * (visible > 0)
-    weights = _cut(visible, box, settings.crop_size)
+    weights = cut(visible, box, settings.crop_size)
     shown = weights if settings.mask else np.ones_like(weights)
     if settings.smoothing:
         pixels = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), settings.smoothing)
-    pixels = _cut(pixels, box, settings.crop_size)
+    pixels = cut(pixels, box, settings.crop_size)
 
     def on_background(picture: np.ndarray) -> np.ndarray:
         return (picture - np.float32(settings.background)) * shown + settings.background
@@ -112,7 +112,8 @@ def _span(mass: np.ndarray, trim: float) -> np.ndarray:
     return np.interp([trim, 1 - trim], cumulative / cumulative[-1], np.arange(len(cumulative)))
 
 
-def _cut(pixels: np.ndarray, box: Box, size: int) -> np.ndarray:
+def cut(pixels: np.ndarray, box: Box, size: int) -> np.ndarray:
+    """The box, stretched to a square."""
     across, down = (box.right - box.left) / size, (box.bottom - box.top) / size
     to_source = np.array([[across, 0, box.left + (across - 1) / 2], [0, down, box.top + (down - 1) / 2]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

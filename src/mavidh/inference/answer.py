@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mavidh.inference.lungs import Lungs
+from mavidh.inference.opacity import OpacityMap
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Answer:
     contributions: dict[str, float] = field(default_factory=dict)  # of each finding, to the score's log-odds
     ratings: dict[str, float] = field(default_factory=dict)  # each scale's regions and its total
     decision: str = ""
+    involvement: dict[str, float] = field(default_factory=dict)  # the opaque share of the right and left lung
+    opacity: OpacityMap | None = field(default=None, repr=False, compare=False)
     lungs: Lungs | None = field(default=None, repr=False, compare=False)
     file: Path | None = field(default=None, compare=False)  # if a path was scored
 

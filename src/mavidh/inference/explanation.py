@@ -18,9 +18,8 @@ def draw_explanation(answer: Answer, lungs: Lungs, manifest: Manifest) -> np.nda
     by_region = [scale for scale in manifest.scales if scale.has_regions_in(answer.ratings)]
     scale = max(by_region, key=lambda scale: (scale == manifest.task.scale, len(scale.regions)), default=None)
     height, width = lungs.film.proportions
-    film = cv2.resize(
-        _tinted_film(_zone_shares(answer, scale), lungs), (round(_SIDE * width / height), _SIDE)
-    )
+    tint = answer.opacity.on_film() if answer.opacity else _tint_by_zone(_zone_shares(answer, scale), lungs)
+    film = cv2.resize(_tinted_film(tint, lungs), (round(_SIDE * width / height), _SIDE))
     box = np.reshape(lungs.box, (2, 2)) * np.array(film.shape[1::-1]) / len(lungs.weights)
     if scale:
         for (region, zones), column in zip(scale.regions.items(), scale.region_columns, strict=True):
@@ -41,12 +40,15 @@ def _zone_shares(answer: Answer, scale: Scale | None) -> np.ndarray:
     return shares.reshape(2, 3).T
 
 
-def _tinted_film(shares: np.ndarray, lungs: Lungs) -> np.ndarray:
-    places = (np.arange(_SIDE) + 0.5) * len(lungs.weights) / _SIDE
+def _tint_by_zone(shares: np.ndarray, lungs: Lungs) -> np.ndarray:
+    places = np.arange(len(lungs.weights)) + 0.5
     thirds = np.digitize(places, np.linspace(lungs.box.top, lungs.box.bottom, 4)[1:-1])
     halves = np.digitize(places, [(lungs.box.left + lungs.box.right) / 2])
-    weights = resize(lungs.weights, _SIDE)
-    tint = (0.35 * shares[np.ix_(thirds, halves)] * weights)[..., None]
+    return shares[np.ix_(thirds, halves)] * lungs.weights
+
+
+def _tinted_film(strength: np.ndarray, lungs: Lungs) -> np.ndarray:
+    weights, tint = resize(lungs.weights, _SIDE), 0.35 * resize(strength, _SIDE)[..., None]
     film = (resize(lungs.film.pixels, _SIDE)[..., None] * (1 - tint) + tint * _RAISES).astype(np.uint8)
     outlines, _ = cv2.findContours((weights > 0.5).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return cv2.drawContours(film, outlines, -1, _LOWERS, 1, cv2.LINE_AA)
@@ -62,6 +64,8 @@ def _panel(answer: Answer, manifest: Manifest) -> np.ndarray:
         _list_ratings(panel, answer, manifest)
     else:
         _list_contributions(panel, answer)
+    if shares := ", ".join(f"{side} {share:.0%}" for side, share in answer.involvement.items()):
+        _write(panel, f"opaque: {shares}", 20, 102, 0.5, _GREY)
     _write(panel, answer.note[:56], 20, _SIDE - 45, 0.45, _RAISES)
     _write(panel, "For research. Not a diagnosis.", 20, _SIDE - 20, 0.45, _GREY)
     return panel

@@ -20,8 +20,10 @@ def lungs_only(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.nd
     return [*steps.values()][-1], weights
 
 
-def read_features(extractor: Graph, lungs: Lungs, settings: Preprocessing) -> np.ndarray:
-    return extractor(**extractor_inputs(*lungs_only(lungs, settings), extractor.size))[0]
+def read_lungs(extractor: Graph, lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and the graph's first output, which for a fine-tuned network is its map of opacity."""
+    outputs = extractor.outputs(extractor_inputs(*lungs_only(lungs, settings), extractor.size))
+    return outputs[-1][0], outputs[0].squeeze()
 
 
 def extractor_inputs(picture: np.ndarray, weights: np.ndarray, size: int) -> dict[str, np.ndarray]:

@@ -48,7 +48,10 @@ class Graph:
 
     def __call__(self, **inputs: np.ndarray) -> np.ndarray:
         """The last output."""
-        return self._session(1 if crowded(self._cores) else self._cores).run(None, self.feed(inputs))[-1]
+        return self.outputs(inputs)[-1]
+
+    def outputs(self, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        return self._session(1 if crowded(self._cores) else self._cores).run(None, self.feed(inputs))
 
     def feed(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Those of `inputs` that the graph has a use for, in its type."""

@@ -41,23 +41,37 @@ def ratings_among(findings: np.ndarray, names: Sequence[str], scales: Sequence[S
     return ratings
 
 
+def findings_among(
+    outputs: np.ndarray, columns: list[str], findings: list[str], scales: Sequence[Scale]
+) -> np.ndarray:
+    """What a scorer reads, (films, findings), from a head's outputs, (films, columns)."""
+    if findings == columns:
+        return outputs
+    ratings = ratings_among(outputs, columns, scales)
+    return np.column_stack([ratings[name] for name in findings]).astype(np.float32)
+
+
 class Head:
     """The severity model of a bundle. Each method takes and gives a row for each film."""
 
     def __init__(self, folder: Path, manifest: Manifest):
-        self._manifest = manifest
+        self._manifest, self._columns = manifest, manifest.head_columns or manifest.findings
         with np.load(folder / FINDINGS) as stored:
             arrays = dict(stored)
         self._typical = arrays.pop("typical", None)
         self.findings = Findings(**arrays)
         self._scorer = Graph(folder / SCORER) if manifest.task.kind == "binary" else None
 
-    def answers(self, findings: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def scored(self, outputs: np.ndarray) -> np.ndarray:
+        """The manifest's findings, from what `findings` gives."""
+        return findings_among(outputs, self._columns, self._manifest.findings, self._manifest.scales)
+
+    def answers(self, outputs: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The scores, from 0 to 1, and the ratings by column."""
         scale, calibration = self._manifest.task.scale, self._manifest.calibration
-        ratings = ratings_among(findings, self._manifest.findings, self._manifest.scales)
+        ratings = ratings_among(outputs, self._columns, self._manifest.scales)
         if scale is None:
-            return self._probability(findings), ratings
+            return self._probability(self.scored(outputs)), ratings
         ratings |= calibration.of_ratings(scale, ratings) if calibration else {}
         return scale.share(ratings[scale.name]), ratings
 

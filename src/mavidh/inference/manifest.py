@@ -11,6 +11,8 @@ from mavidh.tasks.task import Task
 
 #: What a model is made of, in the order in which a film meets them.
 PARTS = ("screen", "segmenter", "features", "severity")
+#: The column of the share of each lung that is opaque.
+INVOLVEMENT = {"right": "involved_right", "left": "involved_left"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class FeatureLayout:
     width: int
     names: list[str]  # empty where they mean nothing one by one
     by_zone: bool  # whether they are six equal blocks, in the order of `ZONES`
+    fine_tuned: bool = False  # whether they have learnt from ratings
+    opacity_map: bool = False  # whether the graph's first output is a map of opacity
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,8 @@ class Output:
     """A number that the model gives for each film, beside its score."""
 
     name: str
-    kind: Literal["finding", "rating", "contribution"]  # a finding is a named feature, on no scale
-    source: str  # its key among an answer's findings, ratings or contributions
+    kind: Literal["finding", "rating", "contribution", "involvement"]  # a finding is a feature, on no scale
+    source: str  # its key among an answer's findings, ratings, contributions or involvement
     scale: Scale | None = None
 
 
@@ -52,6 +56,7 @@ class Manifest:
     int8: bool = False  # whether a network is quantised
     task: Task = field(default_factory=Task)
     scales: list[Scale] = field(default_factory=list)  # of the findings that are ratings
+    head_columns: list[str] = field(default_factory=list)  # what `findings.npz` gives; if empty, the findings
     calibration: Calibration | None = None
     layout: FeatureLayout | None = None  # format 1 did not record it
     parts: dict[str, Part] = field(default_factory=dict)
@@ -87,3 +92,8 @@ class Manifest:
         for scale in self.scales:
             if scale.name not in self.findings:  # the sum of its regions
                 yield Output(scale.name, "rating", scale.name, scale)
+        for name in self.head_columns:
+            if name not in self.findings:
+                yield Output(name, "rating", name, scale_of[name])
+        if self.layout and self.layout.opacity_map:
+            yield from (Output(name, "involvement", side) for side, name in INVOLVEMENT.items())

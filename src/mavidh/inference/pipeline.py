@@ -12,12 +12,13 @@ from mavidh.imaging.reader import Source
 from mavidh.inference.answer import Answer
 from mavidh.inference.batch import Inputs
 from mavidh.inference.bundle import open_bundle
-from mavidh.inference.features import EXTRACTOR, read_features
+from mavidh.inference.features import EXTRACTOR, read_lungs
 from mavidh.inference.graph import Graph
 from mavidh.inference.head import Head
 from mavidh.inference.known_answer import check_answer
 from mavidh.inference.lungs import LungFinder, Lungs
 from mavidh.inference.manifest import Manifest
+from mavidh.inference.opacity import OpacityMap
 from mavidh.inference.threads import map_ahead
 
 
@@ -44,14 +45,19 @@ class Pipeline:
             lungs = self.finder.find(source)
         except Refusal as refusal:
             return Answer("refused", reason=str(refusal), file=file)
-        return replace(self.answer(lungs, self.features(lungs)), file=file)
+        features, coarse = read_lungs(self._extractor, lungs, self.manifest.preprocessing)
+        answer = replace(self.answer(lungs, features), file=file)
+        if self.manifest.layout and self.manifest.layout.opacity_map:
+            opacity = OpacityMap(lungs, coarse)
+            return replace(answer, opacity=opacity, involvement=opacity.involvement())
+        return answer
 
     def features(self, lungs: Lungs) -> np.ndarray:
-        return read_features(self._extractor, lungs, self.manifest.preprocessing)
+        return read_lungs(self._extractor, lungs, self.manifest.preprocessing)[0]
 
     def answer(self, lungs: Lungs, features: np.ndarray) -> Answer:
-        findings = self._head.findings(features)
-        scores, columns = self._head.answers(findings[None])
+        outputs = self._head.findings(features)[None]
+        findings, (scores, columns) = self._head.scored(outputs)[0], self._head.answers(outputs)
         score, ratings = scores.item(), {name: values.item() for name, values in columns.items()}
         named = zip(self.manifest.findings, findings.tolist(), strict=False)
         return Answer(

@@ -13,7 +13,7 @@ from typing import TextIO
 from mavidh.errors import MavidhError
 from mavidh.inference.answer import Answer
 from mavidh.inference.batch import identity
-from mavidh.inference.manifest import Output
+from mavidh.inference.manifest import INVOLVEMENT, Output
 from mavidh.inference.pipeline import Pipeline
 from mavidh.tasks.scale import built_in_scales
 
@@ -119,7 +119,12 @@ class ScoreTable:
 
 
 def _value(output: Output, answer: Answer) -> str:
-    by_kind = {"finding": answer.findings, "rating": answer.ratings, "contribution": answer.contributions}
+    by_kind = {
+        "finding": answer.findings,
+        "rating": answer.ratings,
+        "contribution": answer.contributions,
+        "involvement": answer.involvement,
+    }
     value = by_kind[output.kind][output.source]
     return as_text(output.scale.class_of(value)) if output.scale and output.scale.classes else _number(value)
 
@@ -146,12 +151,13 @@ def _parse(path: Path) -> tuple[list[str], list[Row]]:
 def _are_a_binary_models(columns: list[str]) -> bool:
     """Its findings can be told from a column that the user has put in: each has a contribution."""
     findings = [name for name in columns if f"{name}_contribution" in columns]
-    totals = [scale.name for scale in built_in_scales().values() if scale.has_regions_in(findings)]
+    scales = [scale for scale in built_in_scales().values() if scale.ranges.keys() & findings]
     known = {
         *FIRST_COLUMNS,
         *findings,
         *(f"{name}_contribution" for name in findings),
-        *totals,
+        *(column for scale in scales for column in scale.ranges),
+        *INVOLVEMENT.values(),
         *LAST_COLUMNS,
     }
     return set(columns) <= known and len(set(columns)) == len(columns)

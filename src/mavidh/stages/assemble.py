@@ -60,6 +60,7 @@ def bundle_fitted(
             lineage(run, **facts, **data.tags()),
             task=targets.task,
             scales=targets.scales,
+            head_columns=targets.columns,
             layout=networks.layout,
         )
         log_bundle(run, draft, served.parts | {"severity": severity}, {})

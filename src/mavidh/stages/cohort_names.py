@@ -5,7 +5,8 @@ from pathlib import Path
 
 # Other things lie under these, in a run or in the cache. `validation_*` are the first cohort's subsets.
 _TAKEN = re.compile(
-    r"cv|segmenter|data|bundle|int8|sweep|calibration|training|masks|dropped|threshold|validation(_.*)?"
+    r"cv|segmenter|network|opacity_map|data|bundle|int8|sweep|calibration|training|masks|dropped|threshold"
+    r"|validation(_.*)?"
 )
 _FORM = re.compile(r"[A-Za-z0-9][\w-]{0,49}", re.ASCII)
 

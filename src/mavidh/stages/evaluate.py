@@ -16,14 +16,14 @@ from mavidh.registry.evidence import VALIDATION, outcome_tags
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.comparators import brought, cohen, densenet_weights
 from mavidh.stages.controls import refit_controls
+from mavidh.stages.extract import UNKNOWN
+from mavidh.stages.left_out import DROPPED
 from mavidh.stages.prepare import Data
 from mavidh.stages.scored_cohort import score_cohort, unknown_history
 from mavidh.stages.settings import Settings
 from mavidh.stages.taken import StoredModel
 from mavidh.tracking.runs import KEY, Run, flatten
 from mavidh.tracking.store import client, experiment_id
-
-_RECIPE = ("preprocess", "extractor", "student", "findings", "labels", "scorer", "cv")
 
 
 def evaluate(settings: Settings, data: Data, run: Run) -> None:
@@ -87,18 +87,27 @@ def _card(settings: Settings, data: Data, run: Run, model: StoredModel) -> Card:
         f"tags.`data.validation_hash` = '{tags['data.validation_hash']}' and metrics.`validation/films` > 0"
     )
     evaluated = client().search_runs([experiment_id(settings.name)], query, max_results=50_000)
+    layout = model.manifest.layout
+    features = (
+        ("network",)
+        if settings.network and layout and layout.fine_tuned
+        else ("extractor", "student", "findings")
+    )
+    recipe = ("preprocess", *features, "labels", "scorer", "cv")
+    dropped = parse_table(run.read(DROPPED)) if run.has(DROPPED) else data.dropped
     took_parts = any(part.taken_from for part in model.manifest.parts.values())
     return Card(
         name=settings.name,
         run_name=tags["mlflow.runName"],
         manifest=model.manifest,
         scales=model.scales_with(data.scales),
-        recipe={step: flatten({step: config[step]}) for step in _RECIPE if config.get(step)},
+        recipe={step: flatten({step: config[step]}) for step in recipe if config.get(step)},
         data={role: (name, data.tables[role]) for role, name in data.names.items()},
         dropped=data.dropped,
         segmenter_dice=metrics.get("segmenter/test_dice"),
         phantoms=settings.data.generate is not None,
         recipes_evaluated=len({tags.get(KEY), *(other.data.tags.get(KEY) for other in evaluated)}),
+        unknown_in_training=int(dropped["evidence"].eq(UNKNOWN).sum()),
         refused_in_training=int(metrics.get("cv/refused", 0)),
         remarks=[*data.notes, *(unknown_history(model) if took_parts else [])],
     )

@@ -15,7 +15,7 @@ from mavidh.inference.manifest import FeatureLayout
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, target_digests
 from mavidh.stages.left_out import count_left_out, left_out_of
-from mavidh.stages.parts import ReadyPart
+from mavidh.stages.parts import ReadyPart, learnt_by
 from mavidh.stages.prepare import Data
 from mavidh.stages.screen import finder_folder
 from mavidh.stages.settings import Settings
@@ -23,6 +23,10 @@ from mavidh.stages.student import student_refusals
 from mavidh.stages.target import Target
 from mavidh.tasks.scale import is_rated
 from mavidh.training.severity.feature_store import FeatureStore
+from mavidh.training.severity.findings import FindingsLearner
+from mavidh.training.severity.learnt_heads import LearntHeads
+
+UNKNOWN = "neither labelled nor rated"
 
 
 @dataclass(frozen=True)
@@ -53,28 +57,35 @@ class Extracted:
     store: FeatureStore
     films: pd.DataFrame  # the training films that can be learnt from, with the label set's `label`
     features: np.ndarray  # (views, films, features); the first view is the served one
+    seen: np.ndarray  # for each film, whether fine-tuned features have learnt from its patient
     refused: pd.DataFrame  # films that have a label or a rating, and could not be scored
     dropped: pd.DataFrame  # what `prepare` left out, then what the "student" and the "scorer" cannot use
 
 
-def extract(settings: Settings, data: Data, networks: Networks, views: list[str]) -> Extracted:
+def extract(settings: Settings, data: Data, networks: Networks, learner: FindingsLearner) -> Extracted:
     store, training = networks.store(settings.cache), data.training
     training = training.assign(label=settings.labels.build()(training))
     unused = []
-    if settings.student:
+    if settings.student and not networks.layout.fine_tuned:
         refusals = student_refusals(networks.features.graph)
         unused.append(left_out_of("student", training, training["digest"].map(refusals)))
     unknown = training["label"].isna() & ~is_rated(training, data.scales)
-    films = training[~unknown]
-    features, refusals = store.with_refusals(films, views)
-    unused.append(left_out_of("scorer", training, unknown.map({True: "neither labelled nor rated"})))
+    learnt = (
+        learnt_by(training, {"features": networks.features.learnt if networks.layout.fine_tuned else []})
+        != ""
+    )
+    # Heads that came with the network have no more to learn from its own films, but a scorer has.
+    spent = learnt & training["label"].isna() & isinstance(learner, LearntHeads)
+    films = training[~unknown & ~spent]
+    features, refusals = store.with_refusals(films, learner.views)
+    unused.append(left_out_of("scorer", training, unknown.map({True: UNKNOWN})))
     unused.append(left_out_of("scorer", films, films["digest"].map(refusals)))
     count_left_out(pd.concat(unused))
     scored = np.isfinite(features).all((0, 2))
     dropped = pd.concat([data.dropped, *unused], ignore_index=True)
-    return Extracted(
-        store, films[scored].reset_index(drop=True), features[:, scored], films[~scored], dropped
-    )
+    kept = films[scored].reset_index(drop=True)
+    seen = kept["patient"].isin(training["patient"][learnt]).to_numpy()
+    return Extracted(store, kept, features[:, scored], seen, films[~scored], dropped)
 
 
 def export_extractor(target: Target, cache: Path) -> tuple[ReadyPart, FeatureLayout]:

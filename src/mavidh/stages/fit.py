@@ -20,7 +20,9 @@ from mavidh.stages.extract import Extracted
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.settings import Settings
 from mavidh.tasks.scale import Scale, is_rated
+from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run
+from mavidh.training.severity.findings import FindingsLearner
 from mavidh.training.severity.frozen_features import FrozenFeatures
 
 _SMALL_TABLE = 5e6  # values: about a thousand films of the study
@@ -35,15 +37,14 @@ class Validated:
 
 
 def severity_model(
-    settings: Settings,
+    learner: FindingsLearner,
+    task: Task,
     features: np.ndarray,
     films: pd.DataFrame,
     layout: FeatureLayout,
     scales: Sequence[Scale],
 ) -> FrozenFeatures:
     """With no classifier yet, so that a sweep's scorers can share the rest."""
-    assert settings.findings
-    learner, task = settings.findings.build(), settings.task
     if films.reindex(columns=[task.target])[task.target].nunique() < 2:
         raise MavidhError(
             f"Too many training films were refused: the {len(films)} that are left have one {task.target}."
@@ -68,10 +69,11 @@ def unlearnt_scales(model: FrozenFeatures, films: pd.DataFrame, scales: Sequence
     ]
 
 
-def validate(settings: Settings, model: FrozenFeatures, films: pd.DataFrame) -> Validated:
+def validate(settings: Settings, model: FrozenFeatures, films: pd.DataFrame, seen: np.ndarray) -> Validated:
+    """`seen` is as in `Extracted`."""
     # On small tables, NumPy's and SciPy's idle threads spin and take the cores from each other.
     with threadpool_limits(1 if model.features.size < _SMALL_TABLE else None, "blas"):
-        out_of_fold = cross_validate(model, films, **dict(settings.cv))
+        out_of_fold = cross_validate(model, films, **dict(settings.cv)).without(seen)
     table = out_of_fold.table()
     return Validated(model, out_of_fold, table, None if settings.task.scale else best_threshold(table))
 

@@ -45,9 +45,17 @@ def read_settings(
     _read_scales(config)
     _expand_tables(config.get("data"))
     unused = _unused_sections(config)
+    replaced = "a network is fine-tuned in its place, unless network=none"
+    idle = (
+        dict.fromkeys(
+            ("extractor", "student", "findings") if config.get("network") and "network" not in unused else (),
+            replaced,
+        )
+        | unused
+    )
     for override in overrides:
-        if (section := override.lstrip("+~").split("=")[0].split(".")[0]) in unused:
-            raise MavidhError(f"{override} would have no effect: {unused[section]}.")
+        if (section := override.lstrip("+~").split("=")[0].split(".")[0]) in idle:
+            raise MavidhError(f"{override} would have no effect: {idle[section]}.")
     if _section(config, "take").get("severity"):
         scale = task_of(config["take"]["severity"]).scale
         config["task"] = {"scale": scale and asdict(scale)}

@@ -8,6 +8,7 @@ import pandas as pd
 from mavidh.evaluation.tables import write_table
 from mavidh.tracking.runs import Run
 
+DROPPED = "data/dropped.csv"
 _NAMED = 3
 
 
@@ -36,5 +37,5 @@ def list_left_out(dropped: pd.DataFrame) -> None:
 
 def log_left_out(dropped: pd.DataFrame, run: Run) -> None:
     with TemporaryDirectory() as scratch:
-        write_table(dropped.drop(columns="file"), Path(scratch, "dropped.csv"))
-        run.log_folder(Path(scratch), "data")
+        write_table(dropped.drop(columns="file"), Path(scratch, DROPPED))
+        run.log_folder(Path(scratch))

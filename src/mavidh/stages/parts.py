@@ -26,7 +26,7 @@ class ReadyPart:
     files: list[Path]
     learnt: list[str] | None
     record: Part = field(default_factory=Part)
-    run: Run | None = None  # that trained a segmenter, if this store has it
+    run: Run | None = None  # that trained a segmenter or a network, if this store has it
 
     @property
     def graph(self) -> Path:

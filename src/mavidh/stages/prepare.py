@@ -13,7 +13,7 @@ from mavidh.data.cohort import Cohort
 from mavidh.data.hashes import table_hash
 from mavidh.data.mask_sets import MaskSet
 from mavidh.data.mask_sets.files import mask_paths
-from mavidh.data.splits import split_by_patient, split_cohort
+from mavidh.data.splits import split_cohort, split_masks
 from mavidh.registry.evidence import VALIDATION
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, target_digests
@@ -124,7 +124,7 @@ def prepare(settings: Settings) -> Data:
     about = json.loads((folder / _ABOUT).read_bytes())
     tables = {role: pd.read_parquet(folder / f"{role}.parquet") for role in about["names"]}
     if settings.split:
-        tables["masks"]["split"] = split_by_patient(tables["masks"]["patient"], **dict(settings.split))
+        tables["masks"]["split"] = split_masks(tables["masks"], **dict(settings.split))
     dropped, scales = pd.read_parquet(folder / "dropped.parquet"), [Scale(**kept) for kept in about["scales"]]
     return Data(tables, about["names"], dropped, scales, about["sources"], loaded.notes)
 
@@ -166,7 +166,8 @@ def _load(settings: Settings) -> _Loaded:
 def _state(source: Any) -> list[Any]:
     """Changes when a table or a file does, and costs no decoding. No tool can set a file's `ctime` back."""
     films = source.films
-    files = [*films["file"], *(path for masks in films.get("masks", []) for path in mask_paths(masks))]
+    located = filter(None, [*films.get("masks", []), *films.get("opacities", [])])
+    files = [*films["file"], *(path for masks in located for path in mask_paths(masks))]
     problems = [str(problem) for problem in (*source.problems, *source.passed_over)]
     return [
         source.name,

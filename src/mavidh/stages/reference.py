@@ -56,12 +56,13 @@ def training_reference(
     """A model is surer of the films that it was fitted on, so whatever is learnt is taken out of fold."""
     features, predictions = extracted.features[0], out_of_fold.predictions
     # One repeat: the mean of several would spread less than one model's scores do.
-    measures = {SCORE: predictions["score"][0]}
+    measures, kept = {SCORE: predictions["score"][0]}, ~extracted.seen
     for column, name in enumerate(out_of_fold.targets.findings):
         measures[name] = predictions[name][0] if out_of_fold.targets.scales else features[:, column]
     unseen = extracted.films[~extracted.films["patient"].isin(segmenters_patients(data, networks.segmenter))]
     masked = _mask_qualities(settings.cache, extracted, unseen.sort_values("digest").head(_MASK_FILMS))
-    return reference_of(extracted.films, features, measures, masked, extracted.refused)
+    measures = {name: values[kept] for name, values in measures.items()}
+    return reference_of(extracted.films[kept], features[kept], measures, masked, extracted.refused)
 
 
 def segmenters_patients(data: Data, segmenter: ReadyPart) -> set[str]:

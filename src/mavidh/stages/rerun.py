@@ -9,10 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mavidh.errors import MavidhError
-from mavidh.evaluation.tables import SCORES
+from mavidh.evaluation.metrics.objectives import NETWORK_OBJECTIVE
+from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES
 from mavidh.project import project_root
 from mavidh.stages.analysis import analyse
+from mavidh.stages.bundle import has_bundle
 from mavidh.stages.evaluate import evaluate
+from mavidh.stages.fine_tune import network_experiment
 from mavidh.stages.left_out import count_left_out
 from mavidh.stages.register import SEGMENTER_RUN
 from mavidh.stages.runner import Runner
@@ -49,6 +52,8 @@ def changed_metrics(before: dict[str, float], after: dict[str, float]) -> dict[s
 def _repeat(run: Run, settings: Settings, from_scratch: bool) -> Run:
     if settings.analysis:
         return analyse(settings)
+    if NETWORK_OBJECTIVE in run.metrics and not (has_bundle(run) or run.has(OUT_OF_FOLD)):
+        return _repeat_network(settings, from_scratch)
     is_of_a_model = SEGMENTER_RUN in run.tags or bool(settings.take.segmenter)
     with _empty_cache(settings) if from_scratch or not is_of_a_model else nullcontext(settings) as settings:
         runner = Runner(settings)
@@ -61,6 +66,18 @@ def _repeat(run: Run, settings: Settings, from_scratch: bool) -> Run:
         if run.has(SCORES):
             evaluate(settings, runner.data, repeat)
         return repeat
+
+
+def _repeat_network(settings: Settings, from_scratch: bool) -> Run:
+    with _empty_cache(settings) as scratch:
+        runner = Runner(scratch if from_scratch else settings)
+        if from_scratch:
+            _set_aside(runner)
+        with Run.create(
+            network_experiment(settings), None, config=settings.config, tags=runner.tags
+        ).active() as repeat:
+            runner.try_network(repeat, members=scratch.cache)
+    return repeat
 
 
 def _repeat_segmenter(run: Run, runner: Runner) -> Run:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -17,8 +18,10 @@ from mavidh.stages.assemble import bundle_fitted, bundle_taken, check_fits
 from mavidh.stages.bundle import COMMAND, has_bundle, task_tags
 from mavidh.stages.cache import digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
+from mavidh.stages.epochs import Pruner
 from mavidh.stages.evaluate import changed_data, check_evaluation, evaluate
 from mavidh.stages.extract import Extracted, Networks, export_extractor, extract
+from mavidh.stages.fine_tune import NETWORK_RUN, FineTuning, check_network
 from mavidh.stages.fit import Validated, log_validation, severity_model, unlearnt_scales, validate
 from mavidh.stages.headlines import show_report, show_run
 from mavidh.stages.left_out import count_left_out, list_left_out, log_left_out
@@ -30,28 +33,23 @@ from mavidh.stages.segmenter import cross_validate_segmenter, train_segmenter, v
 from mavidh.stages.settings import Settings
 from mavidh.stages.student import check_student, train_student
 from mavidh.stages.taken import StoredModel, registered_segmenter
+from mavidh.tasks.scale import is_rated
 from mavidh.tracking.runs import KEY, TRIAL, Run, close_abandoned_runs
+from mavidh.training.severity.findings import FindingsLearner
 from mavidh.training.severity.frozen_features import FrozenFeatures
+from mavidh.training.severity.learnt_heads import LearntHeads
+from mavidh.training.severity.model import MIN_PATIENTS
 
 Result = TypeVar("Result")
 
 # The sections that each result does not depend on. Any other, one of the user's own too, is taken to count.
 _AFTER_FINDINGS = ("scorer", "chosen", "run_name")
 _AFTER_NETWORKS = (*_AFTER_FINDINGS, "findings")
-_AFTER_PREPARE = (*_AFTER_NETWORKS, "segmenter", "trainer", "screen", "preprocess", "extractor", "student")
+_AFTER_FINDER = (*_AFTER_NETWORKS, "preprocess", "network", "extractor", "student")
+_AFTER_PREPARE = (*_AFTER_FINDER, "segmenter", "trainer", "screen")
 _COVERED_BY_HASHES = ("data", "data_dir", "masks", "split", "start_from", "take")
-_HARMLESS = (
-    *(
-        "name",
-        "run_name",
-        "register",
-        "cache_dir",
-        "loader_workers",
-        "segmenter_folds",
-        "evaluation",
-        "chosen",
-    ),
-)
+_OF_THE_RUN = ("name", "run_name", "register", "cache_dir", "chosen")
+_HARMLESS = (*_OF_THE_RUN, "loader_workers", "segmenter_folds", "evaluation")
 
 
 class Memo:
@@ -124,6 +122,11 @@ class Runner:
         count_left_out(self.data.dropped)
         for note in self.data.notes:
             print(note)
+        if (network := self.settings.network) and not self.fine_tunes:
+            print(
+                f"Under {network.min_patients} patients are rated (network.min_patients), so nothing is"
+                " fine-tuned: the frozen extractor is used."
+            )
         for model in dict.fromkeys(model for _, model in self.settings.take if model):
             print(
                 f"taken from {model}: {', '.join(part for part, its in self.settings.take if its == model)}"
@@ -158,7 +161,7 @@ class Runner:
         # First, so that a failure among the networks leaves no failed run of the scorer.
         networks, source = self.networks, self._taken("severity")
         extracted = None if source else self.extracted
-        tags = {**self.tags, **self._segmenter_tags(), KEY: key}
+        tags = {**self.tags, **self._parts_tags(), KEY: key}
         with Run.create(settings.name, settings.run_name, config=settings.config, tags=tags).active() as run:
             if source:
                 log_left_out(self.data.dropped, run)
@@ -166,7 +169,7 @@ class Runner:
             elif extracted:
                 log_validation(self.validated, extracted, self.data.scales, run)
                 bundle_fitted(settings, self.data, networks, extracted, self.validated, run)
-            run.log_metrics(self.segmenter.record.metrics | {"data/dropped": len(self.data.dropped)})
+            run.log_metrics(self._parts_metrics())
         return run
 
     def evaluate(self, run: Run) -> None:
@@ -175,9 +178,27 @@ class Runner:
 
     def try_severity_model(self, run: Run) -> None:
         """Cross-validate within a run that the caller starts and ends. `ensure_bundle` does the rest."""
-        run.set_tags(self._segmenter_tags())
+        run.set_tags(self._parts_tags())
         log_validation(self.validated, self.extracted, self.data.scales, run)
         run.log_metrics(validation_metrics(self.segmenter))
+
+    def try_network(self, run: Run, pruner: Pruner | None = None, members: Path | None = None) -> None:
+        """Fine-tune within a run that the caller starts and ends. `members` takes the cache's place."""
+        self.fine_tuning(members).train(run, pruner)
+
+    def fine_tuning(self, members: Path | None = None) -> FineTuning:
+        if not (self.settings.network and self.fine_tunes):
+            raise MavidhError(
+                "This run fine-tunes no network: give it one, as in network=vit, and rated patients."
+            )
+        finder = finder_folder(self.settings.cache, [*self.segmenter.files, *self.screen.files])
+        return FineTuning(
+            self.settings,
+            self.settings.network,
+            self.data,
+            finder,
+            members or self.settings.cache / "network",
+        )
 
     @classmethod
     def ensure_bundle(cls, run: Run) -> None:
@@ -192,17 +213,23 @@ class Runner:
         if changed := changed_data(runner.data, run):
             raise MavidhError(f"The data has changed since the trial {run.id} ran ({changed}); fit again.")
         logged, scores = parse_table(run.read(OUT_OF_FOLD))["score"], runner.validated.table["score"]
-        if len(logged) != len(scores) or not np.allclose(logged, scores, atol=1e-4):
+        if len(logged) != len(scores) or not np.allclose(logged, scores, atol=1e-4, equal_nan=True):
             raise MavidhError(
                 f"Code or weights have changed the scores since the trial {run.id} ran; fit again."
             )
-        metrics = runner.segmenter.record.metrics | {"data/dropped": len(runner.data.dropped)}
+        metrics = runner._parts_metrics()
         run.log_metrics({name: metrics[name] for name in metrics.keys() - run.metrics.keys()})
         bundle_fitted(runner.settings, runner.data, runner.networks, runner.extracted, runner.validated, run)
 
     @cached_property
     def data(self) -> Data:
         return self._once("data", lambda: prepare(self.settings), _AFTER_PREPARE)
+
+    @cached_property
+    def fine_tunes(self) -> bool:
+        films, network = self.data.training, self.settings.network
+        rated = films["patient"][is_rated(films, self.data.scales)].nunique()
+        return network is not None and rated >= max(network.min_patients, network.folds, MIN_PATIENTS)
 
     @cached_property
     def tags(self) -> dict[str, str]:
@@ -224,7 +251,11 @@ class Runner:
         if severity := sources["severity"]:
             check_fits(severity, sources["features"])
         taken = {part: source and source.manifest.checksum for part, source in sources.items()}
-        extractor = None if sources["features"] else self._frozen_extractor()[0].folder.name
+        extractor = None
+        if settings.network and self.fine_tunes:
+            extractor = self._memo.once(lambda: check_network(settings, self.data), settings.network)
+        elif not sources["features"]:
+            extractor = self._frozen_extractor()[0].folder.name
         rest = settings.without(*_COVERED_BY_HASHES, *_HARMLESS)
         return digest(
             self.data.hashes(), rest, taken, extractor, code_digest(__name__), target_digests(*recipe)
@@ -232,7 +263,21 @@ class Runner:
 
     @cached_property
     def segmenter(self) -> ReadyPart:
-        return self._given_segmenter or self._once("segmenter", self._find_segmenter, _AFTER_NETWORKS)
+        return self._given_segmenter or self._once("segmenter", self._find_segmenter, _AFTER_FINDER)
+
+    @cached_property
+    def screen(self) -> ReadyPart:
+        source = self._taken("screen")
+        return source.part("screen") if source else train_screen(self.settings, self.data)
+
+    @cached_property
+    def learner(self) -> FindingsLearner:
+        assert self.settings.findings
+        return (
+            LearntHeads.load(self.networks.features.folder)
+            if self.fine_tunes
+            else self.settings.findings.build()
+        )
 
     @cached_property
     def networks(self) -> Networks:
@@ -240,20 +285,17 @@ class Runner:
 
     @cached_property
     def extracted(self) -> Extracted:
-        assert self.settings.findings
-        views = self.settings.findings.build().views
         return self._once(
-            ("extracted", views),
-            lambda: extract(self.settings, self.data, self.networks, views),
+            ("extracted", self.learner.views),
+            lambda: extract(self.settings, self.data, self.networks, self.learner),
             _AFTER_NETWORKS,
         )
 
     @cached_property
     def validated(self) -> Validated:
         model, scorer = self._once("model", self._severity_model, _AFTER_FINDINGS), self.settings.scorer
-        return validate(
-            self.settings, replace(model, classifier=scorer and scorer.build()), self.extracted.films
-        )
+        model = replace(model, classifier=scorer and scorer.build())
+        return validate(self.settings, model, self.extracted.films, self.extracted.seen)
 
     def _once(self, result: object, compute: Callable[[], Result], later_sections: tuple[str, ...]) -> Result:
         return self._memo.once(compute, result, self.settings.without(*later_sections))
@@ -269,14 +311,14 @@ class Runner:
         return source.part("segmenter") if source else train_segmenter(self.settings, self.data)
 
     def _find_networks(self) -> Networks:
-        settings, segmenter = self.settings, self.segmenter
-        source = self._taken("screen")
-        screen = source.part("screen") if source else train_screen(settings, self.data)
+        settings, segmenter, screen = self.settings, self.segmenter, self.screen
         if source := self._taken("features"):
             return Networks(
                 screen, segmenter, source.part("features"), source.layout, source.manifest.preprocessing
             )
         assert settings.preprocess
+        if self.fine_tunes:
+            return Networks(screen, segmenter, *self.fine_tuning().part(), settings.preprocess)
         features, layout = self._frozen_extractor()
         if settings.student:
             finder = finder_folder(settings.cache, [*segmenter.files, *screen.files])
@@ -291,11 +333,21 @@ class Runner:
     def _severity_model(self) -> FrozenFeatures:
         extracted, scales = self.extracted, self.data.scales
         model = severity_model(
-            self.settings, extracted.features, extracted.films, self.networks.layout, scales
+            self.learner,
+            self.settings.task,
+            extracted.features,
+            extracted.films,
+            self.networks.layout,
+            scales,
         )
         for line in unlearnt_scales(model, extracted.films, scales):
             print(line, flush=True)
         return model
 
-    def _segmenter_tags(self) -> dict[str, str]:
-        return {SEGMENTER_RUN: self.segmenter.run.id} if self.segmenter.run else {}
+    def _parts_tags(self) -> dict[str, str]:
+        runs = {SEGMENTER_RUN: self.segmenter.run, NETWORK_RUN: self.networks.features.run}
+        return {tag: run.id for tag, run in runs.items() if run}
+
+    def _parts_metrics(self) -> dict[str, float]:
+        of_parts = self.segmenter.record.metrics | self.networks.features.record.metrics
+        return of_parts | {"data/dropped": len(self.data.dropped)}

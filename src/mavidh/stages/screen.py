@@ -54,7 +54,8 @@ def train_screen(settings: Settings, data: Data) -> ReadyPart:
         export_network(fitted, folder / NETWORK, inputs=["film"], size=network.size)
         record_learnt(folder, films)
 
-    recipe = f"screen-{digest(data.sources, network, settings.seed, code_digest(__name__))}"
+    sources = data.sources["training"], data.sources.get("masks")
+    recipe = f"screen-{digest(sources, network, settings.seed, code_digest(__name__))}"
     folder = build_once(part_folder(cache, recipe, "".join(films["digest"]), eligible["digest"]), train)
     limits_folder = build_once(cache / f"limits-{digest(limits, code_digest(__name__))}", limits.save)
     return ReadyPart([folder / NETWORK, limits_folder / LIMITS], list(read_learnt(folder).values()))

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from mavidh.inference.manifest import Part
 from mavidh.serving.connection import patience
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
+from mavidh.stages.epochs import Pruned, Pruner, log_epoch
 from mavidh.stages.left_out import log_left_out
 from mavidh.stages.parts import LEARNT, ReadyPart, part_folder, read_learnt, record_learnt
 from mavidh.stages.prepare import Data
@@ -31,12 +31,6 @@ from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 _METRICS = "metrics.json"
 _CHECKPOINTS = "checkpoints"
 _EPOCH_DICE = "segmenter/validation_dice"
-
-Pruner = Callable[[int, float], bool]  # whether an epoch's validation Dice is too poor to go on
-
-
-class Pruned(BaseException):
-    """Not an error: the run is marked KILLED."""
 
 
 def trained_segmenter(folder: Path, run: Run) -> ReadyPart:
@@ -185,22 +179,14 @@ def _fit(settings: Settings, data: Data, folder: Path, run: Run, pruner: Pruner 
         size=settings.segmenter.size,
         batch_size=settings.segmenter.batch_size,
         epochs=settings.segmenter.epochs,
+        films_per_epoch=settings.segmenter.films_per_epoch,
         patience=settings.segmenter.patience,
         seed=settings.seed,
         checkpoints=folder / _CHECKPOINTS,
-        watcher=partial(_watch, run, max(run.history(_EPOCH_DICE), default=0), pruner),
+        watcher=partial(log_epoch, run, max(run.history(_EPOCH_DICE), default=0), pruner, _EPOCH_DICE),
         trainer_options=dict(settings.trainer),
         loader_workers=settings.loader_workers,
     )
-
-
-def _watch(run: Run, logged: int, pruner: Pruner | None, epoch: int, metrics: dict[str, float]) -> bool:
-    """It may be called in another process than `_train`, so the run carries the verdict."""
-    if epoch > logged:  # an epoch that was logged but not saved is trained again
-        run.log_metrics(metrics, step=epoch)
-    if weak := pruner is not None and pruner(epoch, metrics[_EPOCH_DICE]):
-        run.set_tags({FAILURE: f"Its validation Dice was below the median after epoch {epoch}."})
-    return weak
 
 
 def _log(folder: Path, data: Data, run: Run) -> None:

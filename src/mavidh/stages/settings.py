@@ -21,6 +21,7 @@ from mavidh.imaging.preprocess import Preprocessing
 from mavidh.inference.screen import Limits
 from mavidh.project import project_root
 from mavidh.stages.cohort_names import check_cohort_name
+from mavidh.stages.network_settings import NetworkSettings
 from mavidh.stages.target import Target
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
@@ -30,10 +31,10 @@ CONTROLS = ("blacked_out", "silhouette")
 SECTIONS_OF = {
     "segmenter": ("segmenter", "masks", "split", "segmenter_folds"),
     "screen": ("screen",),
-    "features": ("extractor", "preprocess", "student"),
+    "features": ("extractor", "preprocess", "student", "network"),
     "severity": ("findings", "scorer"),
 }
-_OPTIONAL = ("segmenter_folds", "student")
+_OPTIONAL = ("segmenter_folds", "student", "network")
 
 
 def _known_controls(views: list[str]) -> list[str]:
@@ -107,6 +108,7 @@ class SegmenterSettings(Section):
     size: PositiveInt
     batch_size: PositiveInt
     epochs: PositiveInt
+    films_per_epoch: PositiveInt | None = None
     patience: NonNegativeInt
     module: Target
 
@@ -178,6 +180,7 @@ class Settings(Section):
     segmenter_folds: int | None = None
     screen: ScreenSettings | None = None
     preprocess: Preprocessing | None = None
+    network: Annotated[NetworkSettings | None, BeforeValidator(_none_if_empty)] = None
     extractor: Target | None = None
     student: Annotated[StudentSettings | None, BeforeValidator(_none_if_empty)] = None
     findings: Target | None = None

@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.objectives import lower_is_better
 from mavidh.stages.code import code_tags
+from mavidh.stages.fine_tune import network_experiment
 from mavidh.stages.left_out import count_left_out
 from mavidh.stages.runner import Memo
 from mavidh.stages.segmenter import segmenter_experiment
@@ -31,7 +32,8 @@ def open_sweep(plan: Plan) -> Iterator[Sweep]:
     for note in runner.data.notes:
         print(note)
     close_abandoned_runs()
-    experiment = segmenter_experiment(runner.settings) if plan.of_segmenters else runner.settings.name
+    experiment = network_experiment(runner.settings) if plan.of_networks else runner.settings.name
+    experiment = segmenter_experiment(runner.settings) if plan.of_segmenters else experiment
     sweeps, run = plan.cache / "sweeps", Run.latest(experiment, key, finished=None)
     if run is None or not (sweeps / run.id).exists():
         varied = ", ".join(plan.space.varying())
@@ -86,9 +88,9 @@ def _try_alone(sweep: Sweep, launch: Launch, trial: FrozenTrial) -> None:
 
 
 def _checkpoints(sweep: Sweep) -> dict[Path, int]:
-    """Changes with each epoch that a segmenter saves."""
+    """Changes with each epoch that a network saves."""
     times = {}
-    for file in sweep.plan.cache.glob("segmenter/*/*/last.ckpt"):
+    for file in sweep.plan.cache.glob("*/*/*/last.ckpt"):
         with suppress(FileNotFoundError):  # another command may share the cache
             times[file] = file.stat().st_mtime_ns
     return times

@@ -13,9 +13,11 @@ from pydantic import ValidationError
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.objectives import (
+    HELD_OUT,
     SEGMENTER_OBJECTIVE,
     check_objective,
     headline_metrics,
+    network_headlines,
     objective_of,
 )
 from mavidh.stages.cache import digest
@@ -89,6 +91,10 @@ class Plan:
     def of_segmenters(self) -> bool:
         return self.objective == SEGMENTER_OBJECTIVE
 
+    @property
+    def of_networks(self) -> bool:
+        return self.objective.startswith(HELD_OUT)
+
     def overrides(self, point: Point) -> list[str]:
         return [*self.fixed, *self.space.overrides(point)]
 
@@ -115,7 +121,8 @@ class Plan:
         if not self.objective and any(runner.settings.task != settings.task for runner in runners):
             raise MavidhError("These trials have different tasks, so no one objective can rank them.")
         objective = self.objective or objective_of(settings.task)
-        headlines = headline_metrics(settings.task, runners[0].data.scales)
+        scales = runners[0].data.scales
+        headlines = network_headlines(scales) if self.of_networks else headline_metrics(settings.task, scales)
         plan = replace(self, objective=objective, headlines=tuple(headlines), cache=settings.cache)
         search = self.sweep.seed, self.sweep.prune_after
         return plan, runners[0], digest(keys, repr(self.space), sorted(self.fixed), objective, search)
@@ -133,6 +140,10 @@ class Plan:
         part = "segmenter" if self.of_segmenters else "severity"
         if taken := getattr(runner.settings.take, part):
             raise MavidhError(f"There is nothing to rank: the {part} is taken from {taken}.")
+        if self.of_networks and not runner.fine_tunes:
+            raise MavidhError(
+                "There is no network to rank: give one, as in network=vit, and enough rated patients."
+            )
         return (
             trial_key(runner.settings, runner.data)
             if self.of_segmenters

@@ -73,10 +73,10 @@ class Study:
                 pass
         return self.trials(TrialState.RUNNING)
 
-    def is_weak(self, trial: FrozenTrial, warm_up: int, epoch: int, dice: float) -> bool:
+    def is_weak(self, trial: FrozenTrial, warm_up: int, epoch: int, figure: float) -> bool:
         self.stored.pruner = optuna.pruners.MedianPruner(_TRIALS_BEFORE_PRUNING, warm_up)
         live = self._live(trial)
-        live.report(dice, epoch)
+        live.report(figure, epoch)
         return live.should_prune()
 
     def _draw(self) -> FrozenTrial:

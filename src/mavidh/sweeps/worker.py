@@ -10,8 +10,9 @@ from optuna.trial import FrozenTrial, TrialState
 from mavidh.blame import print_traceback_if_verbose, traceback_hint
 from mavidh.errors import MavidhError
 from mavidh.stages.code import code_tags
+from mavidh.stages.epochs import Pruned, Pruner
 from mavidh.stages.runner import Memo, Runner
-from mavidh.stages.segmenter import Pruned, try_segmenter
+from mavidh.stages.segmenter import try_segmenter
 from mavidh.sweeps.plan import Plan
 from mavidh.sweeps.study import Study
 from mavidh.tracking.runs import KEY, PARENT, TRIAL, Run, reason_of
@@ -60,12 +61,18 @@ class Sweep:
     def _start(self, trial: FrozenTrial, memo: Memo) -> tuple[Run, Callable[[], None]]:
         runner = Runner(settings := self.plan.settings(trial.params), memo=memo)
         run = self._child(trial, settings.config, **runner.tags)
-        if not self.plan.of_segmenters:
-            return run, lambda: runner.try_severity_model(run)
-        assert settings.segmenter
-        share, epochs = self.plan.sweep.prune_after, settings.segmenter.epochs
-        pruner = None if share is None else partial(self.study.is_weak, trial, round(share * epochs))
-        return run, lambda: try_segmenter(settings, runner.data, run, pruner)
+        if self.plan.of_networks:
+            assert settings.network
+            return run, partial(runner.try_network, run, self._pruner(trial, settings.network.epochs))
+        if self.plan.of_segmenters:
+            assert settings.segmenter
+            pruner = self._pruner(trial, settings.segmenter.epochs)
+            return run, lambda: try_segmenter(settings, runner.data, run, pruner)
+        return run, partial(runner.try_severity_model, run)
+
+    def _pruner(self, trial: FrozenTrial, epochs: int) -> Pruner | None:
+        share = self.plan.sweep.prune_after
+        return None if share is None else partial(self.study.is_weak, trial, round(share * epochs))
 
     def _child(self, trial: FrozenTrial, config: dict[str, Any], **tags: str) -> Run:
         tags |= {

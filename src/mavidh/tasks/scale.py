@@ -14,13 +14,15 @@ from mavidh.errors import MavidhError
 #: The thirds of each lung, which regions are made of. The patient's right lung is on the film's left.
 ZONES = tuple(f"{side}_{level}" for side in ("right", "left") for level in ("upper", "middle", "lower"))
 
+OTHER_SIDE = dict(zip(ZONES, (*ZONES[3:], *ZONES[:3]), strict=True))
+
 _BUILT_IN = Path(__file__).with_name("scales")
 _COLUMN = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 # The columns of a cohort's table, and of a table of scores.
 _TAKEN = re.compile(
     r"file|name|row|patient|label|went_icu|day|date|projection|sex|modality|reader|cohort|digest|signature"
     r"|status|score|reason|note|decision|model|mask_quality|threshold|picture|learnt"
-    r"|(icu|lab|peer|subset|control|predicted|fold)_.*"
+    r"|(icu|involved|lab|peer|subset|control|predicted|fold)_.*"
 )
 
 

@@ -28,12 +28,14 @@ class EpochDataModule(LightningDataModule):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._first_epoch = state_dict["next_epoch"]
 
+    def sampler(self, processes: int, rank: int, seed: int) -> Any:
+        """This process's rows of `train` in each epoch. It has a length and `set_epoch`."""
+        return DistributedSampler[int](self._train, processes, rank, seed=seed)
+
     def train_dataloader(self) -> DataLoader:
         assert self.trainer
         # The sampler adds the epoch to its seed, so neighbouring seeds would share their shuffles.
-        sampler = DistributedSampler[int](
-            self._train, self.trainer.world_size, self.trainer.global_rank, seed=self._seed * 100_000
-        )
+        sampler = self.sampler(self.trainer.world_size, self.trainer.global_rank, self._seed * 100_000)
         # Workers fetch a resumed run's first batches before Lightning has restored the epoch.
         sampler.set_epoch(self._first_epoch)
         return DataLoader(

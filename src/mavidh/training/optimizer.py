@@ -1,4 +1,4 @@
-"""The optimiser and learning-rate schedule that the convolutional networks share."""
+"""The optimiser and learning-rate schedule that the networks share."""
 
 import torch
 from pytorch_lightning import Trainer
@@ -7,11 +7,25 @@ from torch import nn
 
 
 def one_cycle_adamw(
-    network: nn.Module, trainer: Trainer, *, learning_rate: float, weight_decay: float, warmup: float
+    network: nn.Module,
+    trainer: Trainer,
+    *,
+    learning_rate: float,
+    weight_decay: float,
+    warmup: float,
+    slower: tuple[nn.Module, float] | None = None,
 ) -> OptimizerLRScheduler:
-    """For `configure_optimizers`. The rate peaks at `learning_rate` after the share `warmup` of all steps."""
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=weight_decay, fused=True)
+    """For `configure_optimizers`. The rate peaks at `learning_rate` after the share `warmup` of all steps.
+
+    `slower` is a pretrained part of the network, and its own peak rate.
+    """
+    pretrained = list(slower[0].parameters()) if slower else []
+    rest = [weight for weight in network.parameters() if all(weight is not other for other in pretrained)]
+    groups, rates = ([rest, pretrained], [learning_rate, slower[1]]) if slower else ([rest], [learning_rate])
+    optimizer = torch.optim.AdamW(
+        [{"params": group} for group in groups], weight_decay=weight_decay, fused=True
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, learning_rate, total_steps=int(trainer.estimated_stepping_batches), pct_start=warmup
+        optimizer, rates, total_steps=int(trainer.estimated_stepping_batches), pct_start=warmup
     )
     return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

@@ -7,12 +7,19 @@ from torch import Tensor, nn
 _CHANNELS_FIRST = ("mps",)
 
 
+def fastest_device(accelerator: str) -> torch.device:
+    """The device that Lightning takes for `accelerator`."""
+    if accelerator not in ("auto", "gpu"):
+        return torch.device(accelerator)
+    if torch.backends.mps.is_available():
+        return torch.device("mps")
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def fastest_precision(accelerator: str) -> str:
     """Lightning's name for the fastest precision on the device that it takes for `accelerator`."""
     if accelerator in ("auto", "gpu"):
-        accelerator = "mps" if torch.backends.mps.is_available() else "cuda"
-        if accelerator == "cuda" and not torch.cuda.is_available():
-            accelerator = "cpu"
+        accelerator = fastest_device(accelerator).type
     if accelerator == "cuda" and torch.cuda.is_available():
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
     return "bf16-mixed" if accelerator == "cpu" and _cpu_has_bfloat16() else "32-true"

@@ -23,20 +23,24 @@ Watcher = Callable[[int, dict[str, float]], bool]
 class Checkpoints:
     """Keeps the last epoch in `folder`, and the best one by the logged metric `monitor`.
 
-    Training stops after `patience` epochs without a better value.
+    Training stops after `patience` epochs without a better value. With no `patience`, it runs to its end, and
+    only the last epoch is kept.
     """
 
     folder: Path
     monitor: str
     mode: Literal["min", "max"]
-    patience: int
+    patience: int | None
 
     def callbacks(self) -> list[Callback]:
         """Lightning's callbacks for early stopping and for the two checkpoints."""
+        last = ModelCheckpoint(self.folder, "last", enable_version_counter=False)
+        if self.patience is None:
+            return [last]
         return [
             EarlyStopping(self.monitor, patience=self.patience, mode=self.mode),
             ModelCheckpoint(self.folder, "best", self.monitor, mode=self.mode, enable_version_counter=False),
-            ModelCheckpoint(self.folder, "last", enable_version_counter=False),
+            last,
         ]
 
     @property
@@ -64,7 +68,7 @@ def train(
         seed: Seeds what torch draws in training, such as augmentation. The caller seeds the first weights.
         options: Arguments of Lightning's `Trainer`. The defaults are one device, and its fastest precision.
         epochs: The most passes over `data`.
-        checkpoints: With these, training resumes from the last epoch and ends with the best one's weights.
+        checkpoints: With these, training resumes from the last epoch, and ends with the weights they keep.
         watcher: Called after each epoch, in the first process only.
     """
     options = {"accelerator": "auto", "devices": 1, **options}
@@ -90,7 +94,7 @@ def train(
         if trainer.strategy.launcher:  # the spawned processes would go on training
             trainer.strategy.launcher.kill(signal.SIGKILL)
         raise
-    if checkpoints:
+    if checkpoints and checkpoints.patience is not None:
         module.load_state_dict(torch.load(checkpoints.folder / "best.ckpt", map_location="cpu")["state_dict"])
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from mavidh.data.checks.leaks import LeakError
 from mavidh.data.checks.ledger import Ledger
 from mavidh.data.checks.pooling import reunite_patients
-from mavidh.data.checks.prepared import Prepared, faults_remain
+from mavidh.data.checks.prepared import FAULT_COLUMNS, Prepared, faults_remain
 from mavidh.data.checks.selection import select_films, select_masks
 from mavidh.data.checks.survey import Survey
 from mavidh.data.checks.targets import scale_problems, target_problems, with_scale
@@ -66,16 +66,16 @@ class Examination:
         ledger.problems += target_problems(
             trained.cohort, reports["validation"], task=task, labels=labels, folds=folds
         )
-        sources = {"training": trained.source}
-        faulty = []
+        sources = {"training": trained.source, "ratings": trained.ratings}
+        faulty: list[tuple[str, ...]] = []
         if masks is not None:
             masked = select_masks(
                 masks, trained, against, ledger, survey, skip_unusable=training.skip_unusable
             )
             masks, sources["masks"], faulty = masked.masks, masked.source, masked.faulty_files
 
-        faulty = [(file, "", refusal) for file, refusal in survey.refusals().items()] + faulty
-        faulty_files = pd.DataFrame(faulty, columns=["file", "masks", "fault"], dtype=str)
+        faulty = [(file, "", "", refusal) for file, refusal in survey.refusals().items()] + faulty
+        faulty_files = pd.DataFrame(faulty, columns=FAULT_COLUMNS, dtype=str)
         self.problems, self.leaks = ledger.sorted_problems(), ledger.leaks
         self.prepared = Prepared(trained.cohort, reports, masks, ledger.dropped(), faulty_files, sources)
 

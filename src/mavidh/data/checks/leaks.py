@@ -15,6 +15,7 @@ SAME_PATIENT = "same patient"
 SAME_STEM = "same file stem"
 PATIENT_OF_MATCH = "same patient as a match"
 
+_SHORTEST_STEM = 8
 _EVIDENCE = {"evidence": str, "match": str, "similarity": float}
 
 
@@ -124,7 +125,9 @@ def _same_pictures(
 
 
 def _stems(films: pd.DataFrame) -> list[str]:
-    return [Path(file).stem.casefold() for file in films["file"]]
+    """Short ones, such as RALO's row numbers, recur by chance."""
+    stems = (Path(file).stem.casefold() for file in films["file"])
+    return [stem if len(stem) >= _SHORTEST_STEM else "" for stem in stems]
 
 
 def _with_evidence(films: pd.DataFrame, found: dict[int, tuple[str, str, float]]) -> pd.DataFrame:

@@ -1,13 +1,11 @@
 """Whether each reference mask can be read, and fits its film."""
 
-import hashlib
-
 import cv2
 import numpy as np
 import pandas as pd
 
 from mavidh.data.checks.survey import Inspection, Survey, decode_all
-from mavidh.data.mask_sets.files import lay_on_film, mask_bytes, read_parts
+from mavidh.data.mask_sets.files import lay_on_film, masks_digest, read_parts
 from mavidh.errors import MavidhError
 from mavidh.imaging.masks import Mask
 
@@ -21,26 +19,29 @@ _TRANSPOSED = "the mask's rows and columns are swapped, or it lies on its side"
 
 
 def inspect_masks(films: pd.DataFrame, survey: Survey) -> pd.DataFrame:
-    """For each row, its `fault` ("" when there is none) and a `digest` of the film and its masks."""
-    rows = list(zip(films["masks"], films["file"], survey.inspect(films["file"]), strict=True))
+    """For each row: its `fault` or "", a `digest` of the film and its masks, and an `opacity_digest`."""
+    opacities = films.get("opacities", [""] * len(films))
+    rows = list(zip(films["masks"], opacities, films["file"], survey.inspect(films["file"]), strict=True))
     found = decode_all(lambda row: _inspect(*row), rows, "Checking masks")
-    return pd.DataFrame(found, columns=["fault", "digest"], index=films.index, dtype=str)
+    return pd.DataFrame(found, columns=["fault", "digest", "opacity_digest"], index=films.index, dtype=str)
 
 
-def _inspect(masks: str, file: str, inspection: Inspection) -> tuple[str, str]:
+def _inspect(masks: str, opacities: str, file: str, inspection: Inspection) -> tuple[str, str, str]:
+    drawn_on = file if inspection.film else None
     try:
-        parts = read_parts(masks, file if inspection.film else None)
-        digests = [inspection.digest, *(hashlib.sha256(part).hexdigest() for part in mask_bytes(masks))]
+        parts, opaque = read_parts(masks, drawn_on), read_parts(opacities or "[]", drawn_on)
+        digest = masks_digest(inspection.digest, masks)
+        opacity_digest = opacities and masks_digest("", opacities)
     except MavidhError as error:
-        return str(error), ""
-    return _fault(parts, inspection), hashlib.sha256("".join(digests).encode()).hexdigest()
+        return str(error), "", ""
+    return _fault(parts, opaque, inspection), digest, opacity_digest
 
 
-def _fault(parts: list[np.ndarray], inspection: Inspection) -> str:
+def _fault(parts: list[np.ndarray], opaque: list[np.ndarray], inspection: Inspection) -> str:
     if (film := inspection.film) is None:  # which is reported already
         return ""
     film_height, film_width = film.shape
-    for height, width in (part.shape for part in parts):
+    for height, width in (part.shape for part in (*parts, *opaque)):
         if abs(width * film_height / (height * film_width) - 1) > ASPECT_TOLERANCE:
             return f"the mask ({width} x {height}) does not fit the image ({film_width} x {film_height})"
     lungs = lay_on_film(parts, film)

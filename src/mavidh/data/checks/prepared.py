@@ -9,6 +9,8 @@ from mavidh.data.checks.survey import Survey
 from mavidh.data.cohort import Cohort
 from mavidh.data.mask_sets.loaders import MaskSet
 
+FAULT_COLUMNS = ["file", "masks", "opacities", "fault"]
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -24,7 +26,8 @@ class Prepared:
     `faulty_files` is for `faults_remain`.
 
     `sources` has a digest of the usable pictures of "training", and of "masks" with their masks and patients
-    if there are any. It is taken before overlap is removed, so no report cohort changes it.
+    if there are any, and one of the training "ratings". Each is taken before overlap is removed, so no report
+    cohort changes it.
     """
 
     training: Cohort

@@ -8,7 +8,20 @@ REPEATED = "a repeated picture"
 REPEATED_IN_CONFLICT = "a repeated picture, labelled otherwise than the copy that is kept"
 RATED_OTHERWISE = "a repeated picture, rated otherwise than the copy that is kept"
 
-_OF_THE_COPY = ("file", "name", "row", "patient", "cohort", "source", "masks", "digest", "film_digest")
+_OF_THE_COPY = (
+    "file",
+    "name",
+    "row",
+    "patient",
+    "cohort",
+    "source",
+    "masks",
+    "digest",
+    "film_digest",
+    "published_split",
+    "opacities",
+    "opacity_digest",
+)
 _OUTCOMES = ("label", "went_icu")
 
 

@@ -11,12 +11,14 @@ from mavidh.data.checks.leaks import (
     PATIENT_OF_MATCH,
     LeakError,
     find_duplicates,
+    find_overlap,
     merge_patients,
     without_overlap,
 )
 from mavidh.data.checks.ledger import FilmSet, Ledger
 from mavidh.data.checks.masks import inspect_masks
 from mavidh.data.checks.pooling import pool
+from mavidh.data.checks.prepared import FAULT_COLUMNS
 from mavidh.data.checks.repeats import without_repeats
 from mavidh.data.checks.survey import Survey
 from mavidh.data.cohort import Cohort
@@ -28,7 +30,8 @@ from mavidh.data.problems import Problem
 @dataclass(frozen=True, eq=False)
 class SelectedFilms:
     cohort: Cohort
-    source: str  # as in `Prepared.sources`
+    source: str  # these two as in `Prepared.sources`
+    ratings: str
     patient_of: dict[str, str]  # by file, whether it is kept or not
     leaked: set[str]  # the patients who were dropped for overlapping a report cohort
 
@@ -37,7 +40,7 @@ class SelectedFilms:
 class SelectedMasks:
     masks: MaskSet
     source: str
-    faulty_files: list[tuple[str, str, str]]  # film, masks and fault
+    faulty_files: list[tuple[str, ...]]  # film, masks, opacities and fault
 
 
 def select_films(
@@ -88,9 +91,12 @@ def select_films(
         ledger.drop(film_set, repeats[owner[repeats.index] == number])
 
     sound = films.drop(index=[position for found in faults for position, _ in found])
+    digests = _identify(sound, survey)[["digest"]]
+    rated = sound.filter(["patient", *(column for scale in pooled.scales for column in scale.ranges)])
     return SelectedFilms(
         replace(pooled, films=kept.assign(**_identify(kept, survey))),
-        rows_hash(_identify(sound, survey)[["digest"]]),
+        rows_hash(digests),
+        rows_hash(digests.join(rated.map(str))),
         dict(zip(merged["file"], merged["patient"], strict=True)),
         leaked,
     )
@@ -124,7 +130,7 @@ def select_masks(
         for position in films.index[films["patient"] == ""]
     ]
     inspected = inspect_masks(films, survey)
-    merged = merged.assign(digest=inspected["digest"])
+    merged = merged.assign(**inspected[["digest", "opacity_digest"] if "opacities" in films else ["digest"]])
     faulty = films.assign(fault=inspected["fault"])[inspected["fault"] != ""]
     sound = merged.drop(index=[*faulty.index, *(position for position, _ in faults)])
 
@@ -138,15 +144,34 @@ def select_masks(
     ledger.report(film_set, films, faults)
     kept, repeats = without_repeats(ledger.usable(film_set, rest, faults), mended)
     ledger.drop(film_set, repeats)
+    kept = _with_training_patients(kept, training, survey)
+    if "published_split" in kept:
+        tested = kept["published_split"] == "test"
+        straddling = kept["patient"].isin(kept["patient"][tested]) & ~tested
+        ledger.drop(film_set, kept[straddling].assign(evidence="the patient of a test film"))
+        kept = kept[~straddling]
     if kept.empty:
         ledger.problems.append(Problem(film_set.name, "no film with a usable mask is left to train on"))
 
     identity = _identify(kept, survey)
     return SelectedMasks(
         replace(masks, films=kept.assign(film_digest=identity["digest"], signature=identity["signature"])),
-        rows_hash(sound[["digest", "patient"]]),
-        list(faulty[["file", "masks", "fault"]].itertuples(index=False, name=None)),
+        rows_hash(sound.filter(["digest", "patient", "opacity_digest"])),
+        list(faulty.reindex(columns=FAULT_COLUMNS, fill_value="").itertuples(index=False, name=None)),
     )
+
+
+def _with_training_patients(films: pd.DataFrame, training: SelectedFilms, survey: Survey) -> pd.DataFrame:
+    """A copy of a training film is that patient's, so that no split sets the two against each other."""
+    cohort = training.cohort.films
+    copies = find_overlap(
+        films[~films["file"].isin(training.patient_of)],
+        cohort.assign(name=cohort["patient"]),
+        by_patient=False,
+        survey=survey,
+    )
+    patient_of = dict(zip(copies["patient"], copies["match"], strict=True))
+    return films.assign(patient=[patient_of.get(patient, patient) for patient in films["patient"]])
 
 
 def _drop_overlap(

@@ -1,5 +1,6 @@
 """Read a film's reference lung mask, which is one file, one file a lung, or a member of V7's archive."""
 
+import hashlib
 import importlib.util
 import io
 import json
@@ -35,6 +36,12 @@ def locate_v7() -> dict[str, str]:
 def mask_bytes(masks: str) -> list[bytes]:
     """The content of each file of a mask."""
     return [_read_part(part) for part in json.loads(masks)]
+
+
+def masks_digest(film_digest: str, masks: str) -> str:
+    """Of a film together with the files of its mask."""
+    digests = (hashlib.sha256(content).hexdigest() for content in mask_bytes(masks))
+    return hashlib.sha256("".join([film_digest, *digests]).encode()).hexdigest()
 
 
 def mask_paths(masks: str) -> list[str]:

@@ -10,14 +10,15 @@ from mavidh.data.mask_sets.files import locate_files, locate_v7, read_mask
 from mavidh.data.mask_sets.pairing import Pairing, pair_masks
 from mavidh.data.problems import DataError, Problem
 from mavidh.data.sources.cohen import load_cohen
+from mavidh.data.sources.layout import find_public
 from mavidh.data.table.cells import Cells
 from mavidh.data.table.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
-__all__ = ["NLM_STEPS", "MaskSet", "load_folder", "load_nlm", "load_v7", "read_mask"]
+__all__ = ["NLM_STEPS", "MaskSet", "load_covid_qu_ex", "load_folder", "load_nlm", "load_v7", "read_mask"]
 
 NLM_STEPS = """\
-Montgomery, Shenzhen and JSRT must be fetched by hand. Only the NLM mask set needs them.
+Montgomery, Shenzhen and JSRT must be fetched by hand. The segmenter also learns from any that are there.
   1. Montgomery: from the US National Library of Medicine's tuberculosis chest X-ray data sets, put
      CXR_png/ and ManualMask/ in {data_dir}/montgomery/.
   2. Shenzhen: from the same place, put CXR_png/ in {data_dir}/shenzhen/, and Stirenko et al.'s lung masks
@@ -27,14 +28,17 @@ Montgomery, Shenzhen and JSRT must be fetched by hand. Only the NLM mask set nee
      {data_dir}/jsrt/masks/."""
 
 _COLUMNS = ["file", "name", "patient", "source", "masks"]
+_NLM = ("montgomery", "shenzhen", "jsrt")
 _IMAGE_FOLDERS = ("images", "CXR_png")
 _MASK_FOLDERS = ("masks", "ManualMask", "mask")
-_HEART_INCLUDED = {"v7": True, "montgomery": False, "shenzhen": False, "jsrt": False, "folder": None}
+_HEART_INCLUDED = {"v7": True, "folder": None} | dict.fromkeys((*_NLM, "covid_qu_ex"), False)
 
 
 @dataclass(frozen=True, eq=False)
 class MaskSet:
     """`films` has the columns file, name, patient, source and masks; `read_mask` takes a value of the last.
+    It may have `opacities`, which locate a mask of the opaque parts of the lungs or are empty, and
+    `published_split`, which is "train", "test" or empty.
 
     `includes_heart` is None when the convention is not known. `problems` are faults found while pairing
     images with masks, which the checks report with everything else. `passed_over` are a public set's films
@@ -52,7 +56,7 @@ class MaskSet:
         if len({_HEART_INCLUDED.get(source) for source in sources}) > 1:
             raise MavidhError(
                 f"The mask set {self.name} mixes {' and '.join(sources)}, whose conventions differ: V7's "
-                "masks include the heart, and those of Montgomery, Shenzhen and JSRT leave it out."
+                "masks include the heart, and those of the other public sets leave it out."
             )
         object.__setattr__(self, "films", self.films.reset_index(drop=True))
 
@@ -71,15 +75,43 @@ def load_v7(data_dir: str | Path) -> MaskSet:
     return MaskSet("v7", True, films[_COLUMNS])
 
 
+def load_covid_qu_ex(data_dir: str | Path) -> MaskSet:
+    """COVID-QU-Ex with its infection masks and its own test split, and any NLM set that is there.
+
+    It has no patient ids, so each film is a patient of its own.
+    """
+    root = Path(data_dir).expanduser().resolve()
+    parts, problems = [], list[Problem]()
+    groups = [path.parent for path in find_public(root, "covid-qu-ex", "infection masks", without="masks=v7")]
+    # Test films come first, so that they are the copies that are kept of a repeated picture.
+    for group in sorted(groups, key=lambda group: group.parent.name != "Test"):
+        images, masks, splits = group / "images", group / "lung masks", group.parents[1]
+        pairing = pair_masks(images, masks)
+        films = _films(pairing.masks_of, splits, "covid_qu_ex")
+        # The other pneumonias' infection masks are empty, though their lungs are not clear.
+        is_drawn = group.name.casefold() != "non-covid"
+        films["opacities"] = _opacities(films, images, group / "infection masks") if is_drawn else ""
+        parts.append(films.assign(published_split="test" if group.parent.name == "Test" else "train"))
+        problems += _pairing_problems("covid_qu_ex", pairing, splits, splits)
+    whole = MaskSet("covid_qu_ex", False, pd.concat(parts), tuple(problems))
+    if not (present := [source for source in _NLM if (root / source).exists()]):
+        return whole
+    nlm = _load_nlm(root, present)
+    films = pd.concat([whole.films, nlm.films.assign(opacities="", published_split="")])
+    return MaskSet("covid_qu_ex + nlm", False, films, whole.problems + nlm.problems, nlm.passed_over)
+
+
 def load_nlm(data_dir: str | Path) -> MaskSet:
     """Montgomery and Shenzhen, and JSRT when it is there. Each film is a patient of its own."""
     root = Path(data_dir).expanduser().resolve()
+    return _load_nlm(root, [source for source in _NLM if source != "jsrt" or (root / source).exists()])
+
+
+def _load_nlm(root: Path, sources: list[str]) -> MaskSet:
     parts = []
     problems: list[Problem] = []
     unmasked: list[Problem] = []
-    for source in ("montgomery", "shenzhen", "jsrt"):
-        if source == "jsrt" and not (root / source).exists():
-            continue
+    for source in sources:
         images = _find_folder(root / source, _IMAGE_FOLDERS)
         masks = _find_folder(root / source, _MASK_FOLDERS)
         pairing = pair_masks(images, masks) if images and masks else None
@@ -103,12 +135,14 @@ def load_folder(
     masks: str | Path,
     *,
     patients: str | Path | None = None,
+    opacities: str | Path | None = None,
     includes_heart: bool | None = None,
 ) -> MaskSet:
     """A user's images and masks, paired by name. An image without a mask is left out.
 
     `patients` is a CSV with the columns file and patient. Without it each film is a patient of its own,
-    until `prepare_data` finds it in the training cohort.
+    until `prepare_data` finds it in the training cohort. `opacities` is a folder of masks of the opaque
+    parts of the lungs, for some or all of the films.
     """
     images, masks = (Path(folder).expanduser().resolve() for folder in (images, masks))
     for folder in (images, masks):
@@ -121,9 +155,18 @@ def load_folder(
     if films.empty:
         raise MavidhError(f"No image in {images} has a mask of the same name in {masks}.")
 
+    if opacities is not None:
+        films["opacities"] = _opacities(films, images, folder := Path(opacities).expanduser().resolve())
+        if films["opacities"].eq("").all():
+            raise MavidhError(f"No image in {images} has a mask of the same name in {folder}.")
     if patients is not None:
         films["patient"] = _patients(films, Path(patients).expanduser().resolve())
     return MaskSet("folder", includes_heart, films, tuple(_pairing_problems("masks", pairing, images, masks)))
+
+
+def _opacities(films: pd.DataFrame, images: Path, folder: Path) -> list[str]:
+    masks_of = pair_masks(images, folder).masks_of
+    return [locate_files(found) if (found := masks_of.get(Path(file))) else "" for file in films["file"]]
 
 
 def _pairing_problems(source: str, pairing: Pairing, images: Path, masks: Path) -> list[Problem]:

@@ -7,12 +7,14 @@ import numpy as np
 
 SIDES = (-1, 1)  # the patient's right lung, on the left of the picture, comes first
 ZONE_THRESHOLDS = (0.1, 0.33, 0.62)  # mean opacity from which a zone is rated 1, 2 and 3
+_INVOLVED = 0.2  # the opacity from which a place counts as diseased
 
 
 @dataclass(frozen=True, eq=False)
 class Phantom:
     pixels: np.ndarray  # uint8, bone white
     mask: np.ndarray  # bool: the lungs, without the heart
+    opaque: np.ndarray  # bool: the parts of the lungs that the disease has reached
     zones: tuple[int, ...]  # 0-3 each: A-C down the patient's right lung, D-F down the left
     extent: int  # 0-8: how much of the lungs is opaque, 0-4 a lung
     opacity: int  # 0-6: how dense it is there, 0-3 a lung
@@ -54,7 +56,7 @@ def draw_phantom(
     vessels = np.exp(-8 * _texture(film, size, 26) ** 2)
     lung = 0.15 + 0.1 * hila + vessels * (0.025 + 0.07 * hila) + 0.42 * haze
     density = tissue * (1 - air) + lung * air + _bones(patient, x, y, cage, apex) * (1 - 0.5 * haze)
-    return Phantom(_expose(film, density), mask, *_rate(haze, mask, x))
+    return Phantom(_expose(film, density), mask, mask & (haze > _INVOLVED), *_rate(haze, mask, x))
 
 
 def _step(distance: np.ndarray, softness: float) -> np.ndarray:
@@ -133,7 +135,7 @@ def _rate(haze: np.ndarray, mask: np.ndarray, x: np.ndarray) -> tuple[tuple[int,
         lung = mask & (side * x > 0)
         for rows in np.array_split(np.flatnonzero(lung.any(axis=1)), 3):
             zones.append(int(np.digitize(haze[rows][lung[rows]].mean(), ZONE_THRESHOLDS)))
-        involved = haze[lung] > 0.2
+        involved = haze[lung] > _INVOLVED
         lung_extent = int(np.digitize(involved.mean(), (0.03, 0.25, 0.5, 0.75)))
         extent += lung_extent
         if lung_extent:

@@ -29,8 +29,8 @@ class Visit:
 def write_phantom_study(
     folder: Path, *, seed: int, training_patients: int, validation_patients: int, size: int = 256
 ) -> None:
-    """Write `images/`, `masks/` (of the training films), `training.csv` and `validation.csv`."""
-    for name in ("images", "masks"):
+    """Write `images/`, `training.csv` and `validation.csv`, and for training `masks/` and `opacities/`."""
+    for name in ("images", "masks", "opacities"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     cohorts = {"training": training_patients, "validation": validation_patients}
     for cohort_number, (cohort, patients) in enumerate(cohorts.items()):
@@ -62,6 +62,7 @@ def _write_patient(
         Image.fromarray(phantom.pixels).save(folder / "images" / name, compress_level=1)
         if masks:
             Image.fromarray(phantom.mask.astype(np.uint8) * 255).save(folder / "masks" / name)
+            Image.fromarray(phantom.opaque.astype(np.uint8) * 255).save(folder / "opacities" / name)
         rows.append(
             {
                 "file": f"images/{name}",

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mavidh.data.cohort import Cohort
 from mavidh.data.problems import Problem
+from mavidh.data.sources.covidnet import with_covidnet_ratings
 from mavidh.data.sources.layout import public_path
 from mavidh.data.table.cells import Cells, is_frontal_view, is_radiograph
 from mavidh.data.table.spreadsheet import read_table
@@ -15,11 +16,11 @@ from mavidh.tasks.scale import built_in_scales
 _METADATA = ("patientid", "filename", "finding", "view", "modality", "went_icu", "in_icu")
 
 
-def load_cohen(data_dir: str | Path) -> Cohort:
+def load_cohen(data_dir: str | Path, *, covidnet: bool = False) -> Cohort:
     """Every frontal X-ray, labelled or not. Only COVID-19 rows have a `label` or a `went_icu`.
 
     `label` is the paper's: 1 for a film taken before the patient went to the ICU, 0 for a patient who
-    never went. Free text in a cell means unknown.
+    never went. Free text in a cell means unknown. `covidnet` adds that team's ratings.
     """
     metadata = public_path(data_dir, "cohen/metadata.csv")
     table = read_table(metadata, required=_METADATA)
@@ -56,7 +57,8 @@ def load_cohen(data_dir: str | Path) -> Cohort:
         for cell in unreadable
         for row in films["row"][films["name"] == cell.name]
     )
-    return Cohort("cohen", films, builtin=True, problems=problems, passed_over=passed_over)
+    cohort = Cohort("cohen", films, builtin=True, problems=problems, passed_over=passed_over)
+    return with_covidnet_ratings(cohort, data_dir) if covidnet else cohort
 
 
 def _ratings(data_dir: Path, unreadable: list[Problem]) -> dict[str, pd.Series]:

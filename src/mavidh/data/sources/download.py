@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import zipfile
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mavidh.data.mask_sets.loaders import NLM_STEPS
+from mavidh.data.sources.kaggle import KaggleSource
 from mavidh.data.sources.repositories import SOURCES, Source
 from mavidh.errors import MavidhError
 from mavidh.progress import progress
@@ -28,7 +30,9 @@ _GIT_OPTIONS = (
 )
 
 
-def download(data_dir: str | Path, *, only: Collection[str] = (), sources: Sequence[Source] = SOURCES) -> str:
+def download(
+    data_dir: str | Path, *, only: Collection[str] = (), sources: Sequence[Source | KaggleSource] = SOURCES
+) -> str:
     """Fetch every source, or those named in `only`. Returns what to tell the user, with the manual steps.
 
     Running it again continues an interrupted download, and needs no network once all is there.
@@ -47,7 +51,11 @@ def download(data_dir: str | Path, *, only: Collection[str] = (), sources: Seque
         with FileLock(root / ".download" / "lock", timeout=0):
             for source in (source for source in sources if not only or source.name in only):
                 try:
-                    fetched = _fetch_source(source, root)
+                    fetched = (
+                        source.fetch(root)
+                        if isinstance(source, KaggleSource)
+                        else _fetch_source(source, root)
+                    )
                     outcome = f"fetched {fetched} file{'s' * (fetched > 1)}" if fetched else "already there"
                 except MavidhError as error:
                     outcome, failed = str(error), True
@@ -94,10 +102,24 @@ def _fetch_source(source: Source, root: Path) -> int:
                 for file in batch:
                     _place(_git(clone, "cat-file", "blob", blobs[file]), root / file, clone)
                 bar.update(len(batch))
-        _place(json.dumps({"source": asdict(source), "files": list(blobs)}).encode(), receipt, clone)
+        files = [*blobs, *(_unpack(root, file, clone) for file in blobs if file.endswith(".zip"))]
+        _place(json.dumps({"source": asdict(source), "files": files}).encode(), receipt, clone)
     finally:
         shutil.rmtree(clone, ignore_errors=True)
     return len(missing)
+
+
+def _unpack(root: Path, archive: str, scratch: Path) -> str:
+    """Into a folder of the archive's name, which appears whole or not at all. Gives that folder's place."""
+    folder = archive.removesuffix(".zip")
+    if not (root / folder).exists():
+        try:
+            with zipfile.ZipFile(root / archive) as opened:
+                opened.extractall(scratch / "unpacked")
+        except zipfile.BadZipFile as error:
+            raise MavidhError(f"{root / archive} cannot be unpacked ({error})") from error
+        shutil.move(scratch / "unpacked", root / folder)
+    return folder
 
 
 def _list_blobs(clone: Path, source: Source) -> dict[str, str]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mavidh.data.cohort import Cohort
 from mavidh.data.problems import Problem
+from mavidh.data.sources.covidnet import with_covidnet_ratings
 from mavidh.data.sources.layout import public_path
 from mavidh.data.table.cells import Cells, is_frontal_view
 from mavidh.data.table.spreadsheet import read_table
@@ -19,8 +20,11 @@ _COLUMNS = ("patient_id", "image_id", "projection", "icu_admission_offset", "icu
 _PAPER_LISTS = ("hanno_icu_selected_preproc_last.txt", "hanno_non_icu_selected_preproc_last.txt")
 
 
-def load_hannover(data_dir: str | Path) -> Cohort:
-    """`label` is 1 for every film of a patient with an ICU admission. `day` counts from admission."""
+def load_hannover(data_dir: str | Path, *, covidnet: bool = False) -> Cohort:
+    """`label` is 1 for every film of a patient with an ICU admission. `day` counts from admission.
+
+    `covidnet` adds the ratings that the COVID-Net team gave to Cohen's copies of these films.
+    """
     path = public_path(data_dir, "hannover/data.csv")
     table = read_table(path, required=_COLUMNS)
     frontal = table["projection"].map(is_frontal_view)
@@ -59,7 +63,8 @@ def load_hannover(data_dir: str | Path) -> Cohort:
     if (published / "brescia_score.json").exists():
         bsnet = json.loads((published / "brescia_score.json").read_bytes())
         films["peer_bsnet"] = names.map(dict(zip(bsnet["image_id"], bsnet["score"], strict=True)))
-    return Cohort("hannover", films, builtin=True, problems=tuple(cells.problems), passed_over=passed_over)
+    cohort = Cohort("hannover", films, builtin=True, problems=tuple(cells.problems), passed_over=passed_over)
+    return with_covidnet_ratings(cohort, data_dir) if covidnet else cohort
 
 
 def _lab_values(text: pd.Series) -> pd.Series:

@@ -4,6 +4,8 @@
 PEER_SCALES: dict[str, str] = {
     "junior": "brixia",
     "bsnet": "brixia",
+    "covidnet_extent": "extent",
+    "covidnet_opacity": "ralo_opacity",
     "cohen_extent": "extent",
     "cohen_opacity": "opacity",
 }

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from mavidh.data.sources.kaggle import KaggleSource
+
 
 @dataclass(frozen=True)
 class Source:
     """`paths` maps each place in the data folder to the repository's file or folder that fills it.
 
     They are fetched in order. A cohort's table comes last, so that half a cohort cannot be loaded.
+    A .zip is unpacked beside itself.
     """
 
     name: str
@@ -32,7 +35,7 @@ _PUBLISHED_IMAGES = {
     "non_icu": ("006f3a8a", "27f5a41d", "8fc103ca"),
 }
 
-SOURCES = (
+SOURCES: tuple[Source | KaggleSource, ...] = (
     Source(
         "cohen",
         "https://github.com/ieee8023/covid-chestxray-dataset.git",
@@ -64,6 +67,24 @@ SOURCES = (
             "ratings/peer-pxs.csv": "data/pxs-cidc.csv",
         },
     ),
+    Source(
+        "covidnet",
+        "https://github.com/lindawangg/COVID-Net.git",
+        "65999806546b55ab8adfc32b0cf8f70880c337dc",
+        {"ratings/covidnet.csv": "annotations/severity_annotations.csv"},
+    ),
+    Source(
+        "ralo",
+        "https://github.com/mlmed/covid-severity.git",
+        "5571e45b49bdba69161268f8bfaea90d698f9f55",
+        {
+            "ralo/peer-bsnet.csv": "data/bsnet-singlemodel.csv",
+            "ralo/peer-pxs.csv": "data/pxs-stonybrook.csv",
+            "ralo/peer-covidnet-s.csv": "data/covidnet-s.csv",
+            "ralo/RALO-Dataset.zip": "RALO-Dataset.zip",
+        },
+    ),
+    KaggleSource("covid-qu-ex", "anasmohammedtahir/covidqu", "Infection Segmentation Data"),
     Source(
         "published",
         "https://github.com/dougpsg/covid_mavidh_icufeatures_scoring.git",

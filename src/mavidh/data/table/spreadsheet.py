@@ -10,11 +10,14 @@ from mavidh.data.table.header import Records, column_key, header_row
 from mavidh.errors import MavidhError
 
 
-def read_table(path: str | Path, *, required: Collection[str] = ()) -> pd.DataFrame:
+def read_table(
+    path: str | Path, *, required: Collection[str] = (), number_repeats: bool = False
+) -> pd.DataFrame:
     """Read a CSV or an .xlsx with every cell as stripped text, indexed by line or row number.
 
     Columns are named by `column_key`. Blank rows, `#` lines and titles above the header are skipped.
     `required` columns must be there, and help to tell the header from a title and to choose a sheet.
+    Two columns of one name are an error, or with `number_repeats`, the second is `NAME_2`.
     `attrs["delimiter"]`, which is "" for a workbook, lets `Cells` tell decimals from thousands.
     `attrs["unnamed"]` counts from 1 the columns that hold something and are left out for want of a name.
     """
@@ -35,6 +38,12 @@ def read_table(path: str | Path, *, required: Collection[str] = ()) -> pd.DataFr
 
     start = header_row(records, keys)
     header = [column_key(cell) for cell in records[start]]
+    if number_repeats:
+        counts = [header[: position + 1].count(name) for position, name in enumerate(header)]
+        header = [
+            f"{name}_{count}" if name and count > 1 else name
+            for name, count in zip(header, counts, strict=True)
+        ]
     _check_header(header, required, path)
     # Tables that were joined end to end repeat their header.
     rows = {row: cells for row, cells in records.items() if row > start and cells != records[start]}

@@ -17,6 +17,7 @@ CURVES = [
     f"segmenter/{name}" for name in ("train_loss", "validation_loss", "validation_dice", "validation_iou")
 ]
 _SHOWN = 4
+_POOR = 0.9  # a Dice under this
 
 
 def report_segmenter(
@@ -33,10 +34,10 @@ def report_segmenter(
 
     metrics = {"segmenter/test_films": float(len(test))}
     metrics |= {f"segmenter/test_{name}": test[name].mean() for name in ("dice", "iou")}
-    if films["source"].nunique() > 1:
-        metrics |= {
-            f"segmenter/test_dice_{name}": part["dice"].mean() for name, part in test.groupby("source")
-        }
+    metrics["segmenter/test_poor_share"] = (test["dice"] < _POOR).mean()
+    for name, part in test.groupby("source") if films["source"].nunique() > 1 else ():
+        metrics[f"segmenter/test_dice_{name}"] = part["dice"].mean()
+        metrics[f"segmenter/test_poor_share_{name}"] = (part["dice"] < _POOR).mean()
     return metrics
 
 

@@ -1,7 +1,7 @@
 """A model's agreement with radiologists' ratings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -67,10 +67,12 @@ class Agreement:
     measures: dict[str, Interval]  # only those that these films define
     readers: ReaderAgreement | None
     against: dict[str, dict[str, Comparison]]  # by statistic, then by the rival's column
+    change: "Agreement | None" = None  # the same, for the steps between each patient's successive films
 
     def metrics(self) -> dict[str, float]:
         metrics = {"films": float(len(self.films))} | interval_metrics(self.measures)
         metrics |= under("readers", self.readers.metrics()) if self.readers else {}
+        metrics |= under("change", self.change.metrics()) if self.change else {}
         for statistic, comparisons in self.against.items():
             for name, comparison in comparisons.items():
                 metrics |= under(name, comparison.metrics(statistic))
@@ -91,7 +93,9 @@ def agreements(
         for column in (scale.name, *scale.region_columns):
             rows = known(films, column, "score")
             if rows.any() and (column == scale.name or lacks_total[rows].mean() > 0.5):
-                found[column] = _agreement(films, Rating(scale, column), controls, resamples)
+                rating = Rating(scale, column)
+                agreement = _agreement(films, rating, controls, resamples)
+                found[column] = replace(agreement, change=_change(films[rows], rating, resamples))
     return found
 
 
@@ -125,15 +129,43 @@ def rating_measures(films: pd.DataFrame, rating: Rating, resamples: int) -> dict
     return {name: Interval.of(figures) for name, figures in resampled.items() if np.isfinite(figures[0])}
 
 
+def _change(films: pd.DataFrame, rating: Rating, resamples: int) -> Agreement | None:
+    """Out of fold there is none: a patient's films may have been scored by several repeats."""
+    if not known(films, "day").any() or (column := rating.answer_in(films)) == "score" or "fold_0" in films:
+        return None
+    columns, dated = Columns.of(films), films.dropna(subset="day").sort_values("day", kind="stable")
+    judged = [
+        rating.column,
+        column,
+        *columns.peers.values(),
+        *columns.readings.get(rating.column, {}).values(),
+    ]
+    steps = dated.groupby("patient")[["day", *judged]].diff().assign(patient=dated["patient"])
+    if len(steps := steps[steps["day"] > 0]) < FEWEST_FILMS:  # films of one time have no order
+        return None
+    peers = [
+        peer
+        for name, peer in columns.peers.items()
+        if known(films, PEER_SCALES.get(name, "")).any() and PEER_SCALES[name] != rating.column
+    ]
+    found = _agreement(steps.drop(columns=peers), rating, {}, resamples)
+    kept = {name: measure for name, measure in found.measures.items() if name in ("pearson", "mae")}
+    return replace(
+        found, measures=kept, against={name: found.against[name] for name in kept.keys() & found.against}
+    )
+
+
 def _agreement(
     films: pd.DataFrame, rating: Rating, controls: Mapping[str, pd.DataFrame], resamples: int
 ) -> Agreement:
     truth, column = rating.column, rating.answer_in(films)
     ranked, on_scale = {}, {}
     for name, peer in Columns.of(films).peers.items():
-        if PEER_SCALES.get(name, truth) == truth and known(films, truth, column, peer).sum() >= FEWEST_FILMS:
+        rows, own_scale = known(films, truth, column, peer), PEER_SCALES.get(name, "")
+        # A peer is judged on its own scale where the films have that, and otherwise by correlation.
+        if rows.sum() >= FEWEST_FILMS and (own_scale == truth or not known(films, own_scale)[rows].any()):
             ranked[peer] = films, peer
-            if name in PEER_SCALES:
+            if own_scale == truth:
                 on_scale[peer] = films, peer
     for control, table in controls.items():
         ranked[control] = table, column if column in table else "score"
@@ -141,7 +173,8 @@ def _agreement(
             on_scale[control] = table, column
 
     against = {}
-    for name, others in {"spearman": ranked, "mae": on_scale if column != "score" else {}}.items():
+    measured = {"pearson": ranked, "mae": on_scale} if column != "score" else {}
+    for name, others in {"spearman": ranked, **measured}.items():
         comparisons = {
             rival: compare(_STATISTICS[name], truth, (films, column), theirs, resamples=resamples)
             for rival, theirs in others.items()

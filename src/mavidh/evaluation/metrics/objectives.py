@@ -9,8 +9,10 @@ from mavidh.tasks.task import Task
 
 SCORER_OBJECTIVE = "cv/auroc"
 SEGMENTER_OBJECTIVE = "segmenter/best_validation_dice"
+HELD_OUT = "network/held_out_"  # starts the figures of a fine-tuned network
+NETWORK_OBJECTIVE = f"{HELD_OUT}error"
 _ERRORS = re.compile(
-    r"(^|[/_])(mae|brier|refused|refusal_rate|calibration_error|standard_error)"
+    r"(^|[/_])(mae|brier|refused|refusal_rate|error)"
     r"(_positive|_negative|_difference)?(_low|_high)?$"
 )
 
@@ -31,16 +33,22 @@ def headline_metrics(task: Task, scales: Iterable[Scale]) -> list[str]:
     return [SCORER_OBJECTIVE, "cv/ap_films/auroc", *([f"cv/{scale.name}_spearman"] if scale else [])]
 
 
+def network_headlines(scales: Iterable[Scale]) -> list[str]:
+    """Those of a fine-tuned network's trial."""
+    by_scale = [f"{scale.name}_{name}" for scale in scales for name in ("mae", "pearson")]
+    return [HELD_OUT + name for name in ("error", *by_scale, "map_dice")]
+
+
 def headline_scale(scales: Iterable[Scale]) -> Scale | None:
     """Where there is room for one: the first with the most regions, which says most about the lungs."""
     return max(scales, key=lambda scale: len(scale.regions), default=None)
 
 
 def check_objective(name: str) -> None:
-    if name != SEGMENTER_OBJECTIVE and not name.startswith("cv/"):
+    if name != SEGMENTER_OBJECTIVE and not name.startswith(("cv/", HELD_OUT)):
         raise MavidhError(
-            f"A sweep cannot choose by {name}: use {SEGMENTER_OBJECTIVE} or a cross-validated metric, "
-            f"such as {SCORER_OBJECTIVE}, or cv/SCALE_spearman for a rating scale."
+            f"A sweep cannot choose by {name}: use {SEGMENTER_OBJECTIVE}, {NETWORK_OBJECTIVE}, "
+            f"or a cross-validated metric such as {SCORER_OBJECTIVE} or cv/SCALE_spearman."
         )
 
 

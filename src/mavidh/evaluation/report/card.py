@@ -41,6 +41,7 @@ class Card:
     segmenter_dice: float | None = None
     phantoms: bool = False
     recipes_evaluated: int = 0  # on the first cohort, this one too; 0 where they were not counted
+    unknown_in_training: int = 0  # films with neither a label nor a rating
     refused_in_training: int = 0
     remarks: Sequence[str] = ()  # plain sentences, shown near the top
 

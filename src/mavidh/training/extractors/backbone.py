@@ -1,4 +1,4 @@
-"""Any timm model, frozen, with its feature maps averaged under the lung mask."""
+"""Any timm or Hugging Face model, with its feature maps averaged under the lung mask."""
 
 from collections.abc import Mapping, Sequence
 from statistics import mean
@@ -6,7 +6,8 @@ from typing import Any
 
 import timm
 import torch
-from torch import Tensor
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from torch import Tensor, nn
 from torch.nn import functional
 
 from mavidh.errors import MavidhError
@@ -14,9 +15,10 @@ from mavidh.training.extractors.base import Extractor, pool_zones
 
 
 class Backbone(Extractor):
-    """Gives (batch, 6 * channels): each zone's mean of the feature maps of the timm `model`.
+    """Gives (batch, 6 * channels): each zone's mean of the feature maps of `model`.
 
-    `layers` index timm's feature maps, `size` is the film's side, and `options` go to `timm.create_model`.
+    `model` is timm's name for it, or a repository or folder that transformers can load. `layers` index the
+    feature maps as that library does, `size` is the film's side, and `options` go to the library.
     """
 
     by_zone = True
@@ -26,23 +28,9 @@ class Backbone(Extractor):
     ):
         super().__init__()
         self.size, self.names = size, []
-        settings = {"pretrained": True, "features_only": True, "out_indices": tuple(layers), "in_chans": 1}
-        try:
-            if getattr(
-                timm.get_pretrained_cfg(model.removeprefix("hf-hub:timm/")), "fixed_input_size", False
-            ):
-                settings["img_size"] = size
-            self.network = timm.create_model(model, **settings | dict(options or {})).eval()
-        except KeyError as error:
-            if error.args != ("architecture",):
-                raise
-            raise MavidhError(
-                f"{model} is not in timm's format: its config.json names no architecture, as is usual for "
-                "transformers' models. Use timm's name for it: for DINOv2-small, "
-                "extractor.model=vit_small_patch14_dinov2.lvd142m. timm.list_pretrained() gives the others."
-            ) from error
-        except (OSError, RuntimeError, TypeError, IndexError, AssertionError) as error:
-            raise MavidhError(f"timm could not load layers {list(layers)} of {model}: {error}") from error
+        is_timms = "/" not in model or model.startswith(("hf-hub:", "hf_hub:", "local-dir:"))
+        load = _timm_model if is_timms else _TransformersModel
+        self.network = load(model, tuple(layers), size, dict(options or {})).eval()
         trained_with = self.network.pretrained_cfg
         self._mean, self._std = mean(trained_with["mean"]), mean(trained_with["std"])
 
@@ -52,6 +40,46 @@ class Backbone(Extractor):
 
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
         return torch.cat([pool_zones(layer, mask) for layer in self.maps(film)], 2).flatten(1)
+
+
+def _timm_model(model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]) -> Any:
+    settings = {"pretrained": True, "features_only": True, "out_indices": layers, "in_chans": 1}
+    try:
+        if getattr(timm.get_pretrained_cfg(model.removeprefix("hf-hub:timm/")), "fixed_input_size", False):
+            settings["img_size"] = size
+        return timm.create_model(model, **settings | options)
+    except KeyError as error:
+        if error.args != ("architecture",):
+            raise
+        raise MavidhError(
+            f"{model} is not in timm's format: its config.json names no architecture, as is usual for "
+            f"transformers' models. Name it as {model.partition(':')[2]} for transformers to load it."
+        ) from error
+    except (OSError, RuntimeError, TypeError, IndexError, AssertionError) as error:
+        raise MavidhError(f"timm could not load layers {list(layers)} of {model}: {error}") from error
+
+
+class _TransformersModel(nn.Module):
+    """A Hugging Face repository or folder, through `AutoBackbone`. None of the repository's code is run."""
+
+    def __init__(self, model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]):
+        super().__init__()
+        try:
+            from transformers import AutoBackbone
+        except ImportError as error:
+            raise MavidhError(
+                f"{model} needs transformers: install mavidh with its `transformers` extra."
+            ) from error
+        try:
+            self.network = AutoBackbone.from_pretrained(model, out_indices=list(layers), **options)
+        except (OSError, ValueError, TypeError) as error:
+            raise MavidhError(
+                f"transformers could not load layers {list(layers)} of {model}: {error}"
+            ) from error
+        self.pretrained_cfg = {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
+
+    def forward(self, film: Tensor) -> Sequence[Tensor]:
+        return self.network(film.expand(-1, 3, -1, -1)).feature_maps
 
 
 def _layer_norm(maps: Tensor) -> Tensor:

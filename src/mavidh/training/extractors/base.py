@@ -23,7 +23,7 @@ class Extractor(nn.Module):
         """The SHA-256 of the weights, which must be on the CPU."""
         digest = hashlib.sha256()
         for tensor in self.state_dict().values():
-            digest.update(tensor.numpy().tobytes())
+            digest.update(tensor.contiguous().numpy().tobytes())
         return digest.hexdigest()
 
 

@@ -25,12 +25,16 @@ def fit_segmenter(
     checkpoints: Path,
     watcher: Watcher,
     trainer_options: Mapping[str, Any],
+    films_per_epoch: int | None = None,
     loader_workers: int = 0,
 ) -> None:
     """Learn from the `split` 'train', and export the best epoch on 'validation' to `graph`.
 
-    Training goes on from the last checkpoint in `checkpoints`, if there is one.
+    Training goes on from the last checkpoint in `checkpoints`, if there is one. An epoch takes at most
+    `films_per_epoch` films, so that more data costs no more time.
     """
+    if films_per_epoch and films_per_epoch < (films["split"] == "train").sum():
+        trainer_options = {"limit_train_batches": max(films_per_epoch // batch_size, 1), **trainer_options}
     train(
         segmenter,
         SegmenterDataModule(films, size=size, batch_size=batch_size, seed=seed, workers=loader_workers),

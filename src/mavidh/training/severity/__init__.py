@@ -1,1 +1,1 @@
-"""Severity models: findings and a score, learnt from the features of a frozen extractor."""
+"""Severity models: findings and a score, from a frozen extractor or a fine-tuned network."""

@@ -1,4 +1,4 @@
-"""The severity model on a frozen extractor: linear findings, and for a binary task a classifier of them."""
+"""The severity model on finished features: linear findings, and for a binary task a classifier of them."""
 
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import FINDINGS
 from mavidh.inference.graph import Graph
-from mavidh.inference.head import SCORER, Findings, ratings_among
+from mavidh.inference.head import SCORER, Findings, findings_among, ratings_among
 from mavidh.inference.manifest import FeatureLayout
 from mavidh.training.severity.findings import FindingsLearner
 from mavidh.training.severity.model import Targets
@@ -45,7 +45,7 @@ class FrozenFeatures:
         if self.targets.task.scale:
             return replace(self, findings=findings)
         labelled = films[films["label"].notna()]
-        scorer = self._fit_scorer(findings(self.features[0, labelled.index]), labelled)
+        scorer = self._fit_scorer(self._scored(findings(self.features[0, labelled.index])), labelled)
         return replace(self, findings=findings, scorer=scorer)
 
     def predict(self, films: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -54,10 +54,10 @@ class FrozenFeatures:
     def predict_features(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """As `predict`, for any (films, features). A refused film's features are NaN, and so is its score."""
         assert self.findings
-        findings = self.findings(np.nan_to_num(features))
-        ratings = ratings_among(findings, self.targets.findings, self.targets.scales)
+        outputs = self.findings(np.nan_to_num(features))
+        ratings = ratings_among(outputs, self.targets.columns, self.targets.scales)
         scale = self.targets.task.scale
-        score = scale.share(ratings[scale.name]) if scale else self._probability(findings)
+        score = scale.share(ratings[scale.name]) if scale else self._probability(self._scored(outputs))
         return {"score": np.where(np.isnan(features).any(1), np.nan, score), **ratings}
 
     def export(self, folder: Path) -> None:
@@ -69,11 +69,14 @@ class FrozenFeatures:
         if self.scorer:
             arrays["typical"] = self.scorer[0].mean_.astype(np.float32)
             (folder / SCORER).write_bytes(scorer_graph(self.scorer))
-            findings = self.findings(self.features[0])
+            findings = self._scored(self.findings(self.features[0]))
             gap = np.abs(Graph(folder / SCORER)(findings=findings)[:, 1] - self._probability(findings)).max()
             if not gap < _EXPORT_TOLERANCE:
                 raise MavidhError(f"The exported scorer differs from the fitted one by up to {gap:.3g}.")
         np.savez(folder / FINDINGS, **arrays)
+
+    def _scored(self, outputs: np.ndarray) -> np.ndarray:
+        return findings_among(outputs, self.targets.columns, self.targets.findings, self.targets.scales)
 
     def _probability(self, findings: np.ndarray) -> np.ndarray:
         assert self.scorer

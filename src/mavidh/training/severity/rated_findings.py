@@ -13,11 +13,9 @@ from mavidh.inference.manifest import FeatureLayout
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
 from mavidh.training.severity.findings import AsExtracted
-from mavidh.training.severity.model import Targets
+from mavidh.training.severity.model import Targets, rated_targets
 from mavidh.training.severity.ridge_head import fit_ridge_head
 from mavidh.training.severity.views import SERVED
-
-MIN_PATIENTS = 5  # with fewer, a fold of the cross-validation may be left with none
 
 
 @dataclass(frozen=True)
@@ -40,26 +38,18 @@ class RatedFindings:
     def targets(
         self, films: pd.DataFrame, layout: FeatureLayout, task: Task, scales: Sequence[Scale]
     ) -> Targets:
-        def is_rated(column: str) -> bool:
-            return column in films and films["patient"][films[column].notna()].nunique() >= MIN_PATIENTS
-
-        learnt, findings = [], []
-        for scale in scales:
-            by_region = bool(scale.regions) and all(map(is_rated, scale.region_columns))
-            if by_region or is_rated(scale.name) or scale == task.scale:
-                learnt.append(scale)
-                findings += scale.region_columns if by_region else [scale.name]
-        return Targets(task, findings, learnt) if learnt else AsExtracted().targets(films, layout, task, [])
+        rated = rated_targets(films, task, scales)
+        return rated if rated.scales else AsExtracted().targets(films, layout, task, [])
 
     def fit(
         self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, targets: Targets
     ) -> Findings:
         if not targets.scales:
             return AsExtracted().fit(features, films, layout, targets)
-        if unrated := [name for name in targets.findings if films[name].isna().all()]:
+        if unrated := [name for name in targets.columns if films[name].isna().all()]:
             raise MavidhError(f"Too few patients have {unrated[0]}: add ratings, or take the column out.")
         features = features.astype(np.float64)
-        by_region = [scale for scale in targets.scales if scale.has_regions_in(targets.findings)]
+        by_region = [scale for scale in targets.scales if scale.has_regions_in(targets.columns)]
         maps = {  # for each finding: its weight on every feature, then its bias
             scale.name: self._head(scale, features, films, layout, by_region=True) for scale in by_region
         }
@@ -72,7 +62,7 @@ class RatedFindings:
                 maps[scale.name] = self._head(scale, features, films, layout, by_region=False)
         table = np.vstack([maps[scale.name] for scale in targets.scales]).astype(np.float32)
         ranges = {column: span for scale in targets.scales for column, span in scale.ranges.items()}
-        lowest, highest = np.array([ranges[name] for name in targets.findings], np.float32).T
+        lowest, highest = np.array([ranges[name] for name in targets.columns], np.float32).T
         return Findings(table[:, :-1].T, table[:, -1], highest, lowest)
 
     def _head(

@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
-from mavidh.tasks.scale import ZONES, Scale
-
-_OTHER_SIDE = dict(zip(ZONES, (*ZONES[3:], *ZONES[:3]), strict=True))
+from mavidh.tasks.scale import OTHER_SIDE, ZONES, Scale
 
 
 def fit_ridge_head(
@@ -70,6 +68,6 @@ def _examples(scale: Scale, films: pd.DataFrame, views: int) -> Iterator[tuple[i
     one_hot = np.eye(len(covered))
     for region, zones in enumerate(covered):
         yield 0, one_hot[region], ratings[:, region]
-        mirrored = {_OTHER_SIDE[zone] for zone in zones}
+        mirrored = {OTHER_SIDE[zone] for zone in zones}
         if views > 1 and covered.count(mirrored) == 1:  # a region need not have a mirror image
             yield 1, one_hot[covered.index(mirrored)], ratings[:, region]

@@ -1,0 +1,1 @@
+# Nothing is fine-tuned: `findings` are learnt from the features of the frozen `extractor`.

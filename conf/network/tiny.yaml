@@ -1,0 +1,18 @@
+# Enough for phantoms, with no weights to download.
+defaults:
+  - resnet
+
+folds: 4
+min_patients: 10
+epochs: 6
+films_per_epoch: 160
+backbone:
+  model: resnet10t
+  layers: [1, 2]
+  size: 64
+  options: { pretrained: false }
+layers:
+  width: 32
+module:
+  learning_rate: 5e-3
+  backbone_rate: 5e-3

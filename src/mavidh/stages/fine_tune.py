@@ -1,0 +1,240 @@
+"""Fine-tune the severity network, or an ensemble and its student, unless the result is at hand."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from hydra.core.utils import env_override
+
+from mavidh.evaluation.metrics.objectives import HELD_OUT
+from mavidh.evaluation.report.plotting import save
+from mavidh.inference.bundle import sha256
+from mavidh.inference.features import EXTRACTOR
+from mavidh.inference.lungs import LungFinder, finder_files
+from mavidh.inference.manifest import FeatureLayout, Part
+from mavidh.serving.connection import patience
+from mavidh.stages.cache import build_once, digest
+from mavidh.stages.code import code_digest, code_tags, target_digests
+from mavidh.stages.epochs import Pruned, Pruner, log_epoch, placed_under
+from mavidh.stages.left_out import count_left_out, left_out_of, log_left_out
+from mavidh.stages.lung_examples import choose_films, cut_out_lungs
+from mavidh.stages.network_settings import MemberSettings, NetworkSettings
+from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
+from mavidh.stages.prepare import Data
+from mavidh.stages.settings import Settings
+from mavidh.tracking.runs import FAILURE, KEY, Run
+from mavidh.training.severity.fine_tuning.examples import Examples
+from mavidh.training.severity.learnt_heads import LearntHeads
+from mavidh.training.severity.model import Targets, rated_targets
+
+if TYPE_CHECKING:
+    from mavidh.training.severity.fine_tuning.network import Ensemble, RatingNetwork
+
+NETWORK_RUN = "mavidh.network_run"  # on a run whose features were fine-tuned for it
+_ABOUT, _CURVES, _WEIGHTS, _REPORT = "about.json", "curves.json", "weights.pt", "report"
+
+
+def network_experiment(settings: Settings) -> str:
+    return f"{settings.name}-network"
+
+
+def check_network(settings: Settings, data: Data) -> str:
+    """A digest of its pretrained weights and code. A mistake should not wait for the segmenter to train."""
+    assert settings.network
+    targets, found = rated_targets(data.training, settings.task, data.scales), []
+    for member in settings.network.trained.values():
+        network = _untrained(member, targets)
+        member.module.build(network=network, targets=targets)
+        found += [
+            network.backbone.weights_digest(),
+            *target_digests(member.backbone, member.layers, member.module),
+        ]
+    return digest(found)
+
+
+def _untrained(member: MemberSettings, targets: Targets) -> "RatingNetwork":
+    from pytorch_lightning import seed_everything
+
+    seed_everything(member.seed, verbose=False)
+    return member.layers.build(backbone=member.backbone.build(), targets=targets)
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """`finder` is the folder of the segmenter and the screen. Each network is kept under `members`."""
+
+    settings: Settings
+    network: NetworkSettings
+    data: Data
+    finder: Path
+    members: Path
+
+    def part(self) -> tuple[ReadyPart, FeatureLayout]:
+        """The features part, whose folder also holds its `LearntHeads`. It is trained in a run of its own."""
+        sources = self.data.sources["ratings"], self.data.sources.get("masks"), self.settings.split
+        recipe = digest(sources, self.network, self.settings.cv.seed, self._targets, self._shared_key)
+        masks = self.data.tables.get("masks", pd.DataFrame(columns=["film_digest"]))
+        eligible = [*self.data.training["digest"], *masks["film_digest"]]
+        folder = part_folder(self.settings.cache / "features", f"network-{recipe}", self._films_key, eligible)
+        build_once(folder, partial(self._train_and_export, folder.name))
+        about = json.loads((folder / _ABOUT).read_bytes())
+        run = Run.latest(network_experiment(self.settings), folder.name)
+        part = ReadyPart(
+            [folder / EXTRACTOR], list(read_learnt(folder).values()), Part(metrics=about["metrics"]), run
+        )
+        return part, FeatureLayout(**about["layout"])
+
+    def train(self, run: Run, pruner: Pruner | None = None) -> tuple["Ensemble", dict[str, float]]:
+        """What is to be served, and its figures on held-out patients, in a run that the caller ends."""
+        from mavidh.evaluation.analyses.fine_tuning import learning_curves
+        from mavidh.training.severity.fine_tuning.fit import label_by_teacher, predict
+        from mavidh.training.severity.fine_tuning.network import Ensemble
+
+        (examples, refused), targets = self._examples, self._targets
+        accelerator, members = self.settings.trainer.accelerator, self.network.members
+        log_left_out(pd.concat([self.data.dropped, refused]), run)
+        # Trials are compared epoch by epoch, which only their first networks can be.
+        ensemble = Ensemble(
+            [self._member(name, member, run, None if name else pruner) for name, member in members.items()]
+        )
+        if student := self.network.trained.get("student"):
+            taught = partial(label_by_teacher, ensemble, examples, targets, accelerator)
+            ensemble = Ensemble([self._member("student", student, run, None, taught)])
+        held_out = examples[examples.films["held_out"]]
+        measured = held_out.measure(targets, *predict(ensemble, held_out, targets, accelerator))
+        run.log_metrics(metrics := {HELD_OUT + name: value for name, value in measured.items()})
+        curves = {
+            name: run.history(name)
+            for name in run.metrics
+            if name.startswith("network/") and name not in metrics
+        }
+        with TemporaryDirectory() as scratch:
+            save(learning_curves(curves), figure := Path(scratch, "learning_curves.png"))
+            run.log_file(figure)
+        return ensemble, metrics
+
+    def _train_and_export(self, key: str, folder: Path) -> None:
+        from mavidh.evaluation.analyses.fine_tuning import report_opacity_map
+        from mavidh.training.export.network import write_extractor
+
+        settings, tags = self.settings, {**self.data.tags(), **code_tags(), KEY: key}
+        name = f"{self.network.backbone.root['model']}-{digest(key)[:6]}"
+        with Run.resume_or_create(
+            network_experiment(settings), name, config=settings.config, tags=tags
+        ).active() as run:
+            ensemble, metrics = self.train(run)
+            films = self._examples[0].films
+            learnt = films[
+                ~films["held_out"] & (films["is_rated"] | films["has_map"] | bool(self.network.student))
+            ]
+            width, has_map = write_extractor(ensemble, folder / EXTRACTOR), bool(learnt["has_map"].any())
+            if has_map:
+                assert settings.preprocess
+                masks = self.data.masks
+                test = masks[
+                    (masks["split"] == "test")
+                    & (masks["opacities"] != "")
+                    & ~masks["patient"].isin(learnt["patient"])
+                ]
+                finder = LungFinder(self.finder, settings.preprocess)
+                metrics |= report_opacity_map(finder, folder / EXTRACTOR, test, folder / _REPORT)
+                run.log_metrics(metrics)
+                run.log_folder(folder / _REPORT)
+        LearntHeads(ensemble.findings(), self._targets.columns, self._targets.scales).save(folder)
+        layout = FeatureLayout(width, [], by_zone=True, fine_tuned=True, opacity_map=has_map)
+        (folder / _ABOUT).write_text(json.dumps({"layout": asdict(layout), "metrics": metrics}))
+        record_learnt(folder, learnt)
+
+    def _member(
+        self,
+        name: str,
+        member: MemberSettings,
+        run: Run,
+        pruner: Pruner | None,
+        taught: "partial[Examples] | None" = None,
+    ) -> "RatingNetwork":
+        """Its curves are logged under `network/NAME/`, whether it is trained now or was before."""
+        import torch
+
+        from mavidh.training.severity.fine_tuning.fit import Schedule, fine_tune
+        from mavidh.training.severity.fine_tuning.module import MONITOR
+
+        rename = partial(placed_under, name)
+
+        def train(folder: Path) -> None:
+            logged = max(run.history(rename(MONITOR)), default=0)
+            with env_override(patience()):  # for the processes of `trainer=ddp`
+                fine_tune(
+                    member.module.build(network=network, targets=self._targets),
+                    taught() if taught else self._examples[0],
+                    self._targets,
+                    Schedule(member.epochs, member.films_per_epoch, member.batch_size, member.unrated_share),
+                    title=f"Fine-tuning {name or 'the network'}",
+                    seed=member.seed,
+                    checkpoints=folder / "checkpoints",
+                    watcher=partial(log_epoch, run, logged, pruner, MONITOR, under=name),
+                    trainer_options=dict(self.settings.trainer),
+                    loader_workers=self.settings.loader_workers,
+                )
+            if reason := run.tags.get(FAILURE):
+                shutil.rmtree(folder)
+                raise Pruned(reason)
+            torch.save(network.state_dict(), folder / _WEIGHTS)
+            curves = (MONITOR, "network/train_loss", "network/validation_loss")
+            (folder / _CURVES).write_text(json.dumps({curve: run.history(rename(curve)) for curve in curves}))
+            shutil.rmtree(folder / "checkpoints")
+
+        network = _untrained(member, self._targets)
+        teachers = list(self.network.members.values()) if taught else []
+        key = digest(
+            member,
+            teachers,
+            network.backbone.weights_digest(),
+            self._films_key,
+            self._targets,
+            self._shared_key,
+        )
+        folder = build_once(self.members / key, train, resumable=True)
+        network.load_state_dict(torch.load(folder / _WEIGHTS))
+        for curve, points in json.loads((folder / _CURVES).read_bytes()).items():
+            for epoch in points.keys() - map(str, run.history(rename(curve))):
+                run.log_metrics({rename(curve): points[epoch]}, step=int(epoch))
+        return network
+
+    @cached_property
+    def _films(self) -> pd.DataFrame:
+        return choose_films(self.settings, self.data)
+
+    @cached_property
+    def _targets(self) -> Targets:
+        return rated_targets(self.data.training, self.settings.task, self.data.scales)
+
+    @cached_property
+    def _examples(self) -> tuple[Examples, pd.DataFrame]:
+        """And the films that were refused."""
+        examples, refusals = cut_out_lungs(self.settings, self._films, self.finder)
+        count_left_out(refused := left_out_of("network", self._films, refusals))
+        return examples, refused
+
+    @cached_property
+    def _films_key(self) -> str:
+        columns = ["digest", "opacity_digest", "patient", "held_out", *self._targets.ratings]
+        return digest(self._films.filter(columns).to_csv())
+
+    @cached_property
+    def _shared_key(self) -> str:
+        """Of what every member depends on, beside its own settings and its films."""
+        targets = [
+            target
+            for member in self.network.trained.values()
+            for target in (member.backbone, member.layers, member.module)
+        ]
+        code = code_digest(__name__), *sorted(set(target_digests(*targets)))
+        return digest(
+            [*map(sha256, finder_files(self.finder))], self.settings.preprocess, self.settings.trainer, code
+        )
