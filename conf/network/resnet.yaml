@@ -2,6 +2,8 @@
 defaults:
   - vit
 
+epochs: 20
+batch_size: 32
 backbone:
   model: resnet18.a1_in1k
   layers: [2, 3, 4]

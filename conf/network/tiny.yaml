@@ -5,6 +5,7 @@ defaults:
 folds: 4
 min_patients: 10
 epochs: 6
+batch_size: 16
 films_per_epoch: 160
 backbone:
   model: resnet10t

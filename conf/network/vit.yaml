@@ -7,9 +7,9 @@ ensemble: {} # further networks, by name, each as changes to the settings below
 student: null # likewise: one network that learns from them all, on unrated films too, and is served alone
 
 seed: ${seed}
-epochs: 16
+epochs: 10
 films_per_epoch: 2400
-batch_size: 16
+batch_size: 24
 unrated_share: 0.35 # of those films: they teach the map, or for a student, the teacher's answers
 backbone:
   _target_: mavidh.training.extractors.backbone.Backbone
@@ -20,6 +20,7 @@ backbone:
 layers:
   _target_: mavidh.training.severity.fine_tuning.network.RatingNetwork
   width: 128
+  frozen: 0.0
   standardize: true
   brightness: true
 module:

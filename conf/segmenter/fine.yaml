@@ -4,6 +4,7 @@ defaults:
 
 size: 256
 epochs: 32
+films_per_epoch: null
 module:
   first_size: 0.63
   augment:
@@ -13,4 +14,3 @@ module:
     haze: 0.1
     flatten: 0.5
     abdomen: 0
-    mirror: false

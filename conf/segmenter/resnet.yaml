@@ -2,9 +2,18 @@
 defaults:
   - slim
 
-epochs: 60
+epochs: 14
+films_per_epoch: 1600
 module:
   learning_rate: 3e-3
   network:
     encoder: resnet18.a1_in1k
     decoder_channels: [96, 64, 32, 16]
+  augment: # milder, as COVID-QU-Ex's films vary more than V7's
+    degrees: 7
+    scale: 0.12
+    shift: 0.05
+    haze: 0.15
+    flatten: 0.6
+    abdomen: 0.3
+    mirror: false

@@ -2,7 +2,7 @@
 size: 192
 batch_size: 8
 epochs: 80
-films_per_epoch: null # at most; null for all
+films_per_epoch: null # null takes each film once
 patience: 40 # epochs without a better validation Dice
 module:
   _target_: mavidh.training.segmenter.module.SegmenterModule

@@ -18,12 +18,23 @@ class SegmenterDataModule(EpochDataModule):
     Ten thousand films of 256 px take 1.3 GB.
     """
 
-    def __init__(self, films: pd.DataFrame, *, size: int, batch_size: int, seed: int, workers: int = 0):
+    def __init__(
+        self,
+        films: pd.DataFrame,
+        *,
+        size: int,
+        batch_size: int,
+        seed: int,
+        workers: int = 0,
+        per_epoch: int | None = None,
+    ):
         # Decoding here, and not in `setup`, lets the processes of DDP share one copy.
         train, validation = (
             _decode(films[films["split"] == split], size) for split in ("train", "validation")
         )
-        super().__init__(train, validation, batch_size=batch_size, seed=seed, workers=workers)
+        super().__init__(
+            train, validation, batch_size=batch_size, seed=seed, workers=workers, per_epoch=per_epoch
+        )
 
 
 def _decode(films: pd.DataFrame, size: int) -> TensorDataset:

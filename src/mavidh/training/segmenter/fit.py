@@ -30,14 +30,19 @@ def fit_segmenter(
 ) -> None:
     """Learn from the `split` 'train', and export the best epoch on 'validation' to `graph`.
 
-    Training goes on from the last checkpoint in `checkpoints`, if there is one. An epoch takes at most
-    `films_per_epoch` films, so that more data costs no more time.
+    Training goes on from the last checkpoint in `checkpoints`, if there is one. An epoch draws
+    `films_per_epoch` films, or takes each once.
     """
-    if films_per_epoch and films_per_epoch < (films["split"] == "train").sum():
-        trainer_options = {"limit_train_batches": max(films_per_epoch // batch_size, 1), **trainer_options}
     train(
         segmenter,
-        SegmenterDataModule(films, size=size, batch_size=batch_size, seed=seed, workers=loader_workers),
+        SegmenterDataModule(
+            films,
+            size=size,
+            batch_size=batch_size,
+            seed=seed,
+            workers=loader_workers,
+            per_epoch=films_per_epoch,
+        ),
         title="Training the segmenter",
         seed=seed,
         options=trainer_options,

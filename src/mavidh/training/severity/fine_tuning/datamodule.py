@@ -1,10 +1,7 @@
 """Epochs of a fixed length, in which each kind of example has its share."""
 
-from collections.abc import Iterator
-
-import numpy as np
 import torch
-from torch.utils.data import Sampler, TensorDataset
+from torch.utils.data import TensorDataset
 
 from mavidh.training.datamodules import EpochDataModule
 from mavidh.training.severity.fine_tuning.examples import Examples
@@ -29,32 +26,15 @@ class SeverityDataModule(EpochDataModule):
         workers: int = 0,
     ):
         datasets = _tensors(train, targets), _tensors(validation, targets)
-        super().__init__(*datasets, batch_size=batch_size, seed=seed, workers=workers)
-        self._weights, self._films_per_epoch = train.films["weight"].to_numpy(float), films_per_epoch
-
-    def sampler(self, processes: int, rank: int, seed: int) -> "SystematicSampler":
-        return SystematicSampler(self._weights, self._films_per_epoch, processes, rank, seed)
-
-
-class SystematicSampler(Sampler[int]):
-    """Draws by weight, without the needless repeats and omissions of independent draws."""
-
-    def __init__(self, weights: np.ndarray, count: int, processes: int, rank: int, seed: int):
-        self._weights, self._processes, self._rank, self._seed = weights, processes, rank, seed
-        self._count, self._epoch = max(count // processes, 1) * processes, 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self._epoch = epoch
-
-    def __len__(self) -> int:
-        return self._count // self._processes
-
-    def __iter__(self) -> Iterator[int]:
-        rng = np.random.default_rng([self._seed, self._epoch])
-        order = rng.permutation(len(self._weights))
-        ends = self._weights[order].cumsum()
-        drawn = order[ends.searchsorted((np.arange(self._count) + rng.random()) * ends[-1] / self._count)]
-        return iter(rng.permutation(drawn)[self._rank :: self._processes].tolist())
+        weights = train.films["weight"].to_numpy(float)
+        super().__init__(
+            *datasets,
+            batch_size=batch_size,
+            seed=seed,
+            workers=workers,
+            per_epoch=films_per_epoch,
+            weights=weights,
+        )
 
 
 def _tensors(examples: Examples, targets: Targets) -> TensorDataset:

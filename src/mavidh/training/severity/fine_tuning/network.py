@@ -26,17 +26,28 @@ class Prediction(NamedTuple):
 class RatingNetwork(nn.Module):
     """The `backbone`'s feature maps are joined in a layer of `width` channels.
 
-    The map of opacity is read from that layer, and the ratings from its means in the six zones.
+    The map of opacity is read from that layer, and the ratings from its means in the six zones. The first
+    share `frozen` of the backbone's tensors keep their weights, which saves time.
     """
 
     def __init__(
-        self, backbone: Backbone, targets: Targets, *, width: int, standardize: bool, brightness: bool
+        self,
+        backbone: Backbone,
+        targets: Targets,
+        *,
+        width: int,
+        frozen: float,
+        standardize: bool,
+        brightness: bool,
     ):
         super().__init__()
         self.backbone, self.size, self.width = backbone, backbone.size, width
         self.standardize, self.brightness = standardize, brightness
         maps = backbone.maps(torch.rand(1, 1, self.size, self.size))
         _freeze_unused(backbone, maps)
+        weights = list(backbone.parameters())
+        for weight in weights[: round(frozen * len(weights))]:
+            weight.requires_grad_(False)
         self.joins = nn.ModuleList(nn.Conv2d(layer.shape[1], width, 1) for layer in maps)
         self.grey = nn.Conv2d(2, width, 1)
         self.hidden = nn.Sequential(nn.GELU(), nn.Conv2d(width, width, 1), nn.GELU())
@@ -55,7 +66,7 @@ class RatingNetwork(nn.Module):
         maps = self.backbone.maps(_standardized(film, mask) if self.standardize else film)
         side = max(int(layer.shape[-1]) for layer in maps)
         # Standardising hides how white the lungs are as a whole, so their grey levels join in here.
-        grey = average_to(torch.cat([4 * (film - 0.5) * self.brightness, mask], 1), side)
+        grey = average_to(torch.cat([4 * (film - 0.5) * float(self.brightness), mask], 1), side)
         joined = self.grey(grey) + sum(
             _resize(join(layer), side) for join, layer in zip(self.joins, maps, strict=True)
         )
