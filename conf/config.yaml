@@ -1,4 +1,4 @@
-# These defaults are the recommended recipe. Choose another option with `scorer=tree`, change a value with
+# experiment=study is the recommended recipe. Choose another option with `scorer=tree`, change a value with
 # `scorer.C=0.1`, and print the result with `--cfg job`.
 defaults:
   - _self_

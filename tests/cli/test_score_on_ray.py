@@ -69,9 +69,13 @@ def test_ray_writes_what_one_machine_does_though_a_worker_is_killed(archive, tmp
     cli("score", archive, "--model", CANDIDATE, "--output", expected, "--masks", tmp_path / "local", status=1)
     begun = expected.read_text().splitlines(keepends=True)[:4]
     table.write_text("".join(begun)[:-9])
+    (tmp_path / "ray").mkdir()
+    resumed = dict.fromkeys(["000.png.png", "001.png.png"], b"not written again")
+    for name, content in resumed.items():
+        (tmp_path / "ray" / name).write_bytes(content)
 
     with on_ray(archive, "--output", table, "--resume", "--masks", tmp_path / "ray") as process:
-        wait_until(lambda: any((tmp_path / "ray").glob("*")), process)
+        wait_until(lambda: len([*(tmp_path / "ray").iterdir()]) > len(resumed), process)
         children = started_by(process)
         workers = [child for child, command in children.items() if command.startswith("ray::MapWorker")]
         assert workers
@@ -85,10 +89,7 @@ def test_ray_writes_what_one_machine_does_though_a_worker_is_killed(archive, tmp
             1,
         )
     assert table.read_text() == expected.read_text()
-    resumed = {"000.png.png", "001.png.png"}
-    assert contents(tmp_path / "ray") == {
-        name: mask for name, mask in contents(tmp_path / "local").items() if name not in resumed
-    }
+    assert contents(tmp_path / "ray") == contents(tmp_path / "local") | resumed
     assert not [child for child in psutil.wait_procs(children, timeout=60)[1] if child.status() != "zombie"]
 
 

@@ -1,11 +1,17 @@
+import io
 import shutil
 import subprocess
+import zipfile
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
+from kagglesdk import kaggle_env
 
 from mavidh.data.sources import download as downloading
 from mavidh.data.sources.download import download
+from mavidh.data.sources.kaggle import KaggleSource
 from mavidh.data.sources.repositories import Source
 from mavidh.errors import MavidhError
 
@@ -98,3 +104,55 @@ def test_another_release_is_neither_overwritten_nor_mixed_in(source, tmp_path):
     with pytest.raises(MavidhError, match="differs from the pinned release"):
         download(tmp_path / "data", sources=[source])
     assert contents(tmp_path / "data") == {"table.csv": b"mine"}
+
+
+def zipped(files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def test_an_archive_is_unpacked_beside_itself(source, tmp_path):
+    pinned = commit(tmp_path / "upstream", {"all.zip": zipped({"inner/a.png": b"a"})})
+    archive = replace(source, commit=pinned, paths={"set/all.zip": "all.zip"})
+    for _ in range(2):
+        download(tmp_path / "data", sources=[archive])
+        assert (tmp_path / "data/set/all/inner/a.png").read_bytes() == b"a"
+        shutil.rmtree(tmp_path / "data/set/all")
+
+
+@pytest.fixture
+def kaggle(monkeypatch, tmp_path):
+    """A stand-in for Kaggle's API on loopback, which has the data set `owner/set`."""
+    archive = zipped({"Part/Part/Test/a.png": b"a", "Other/b.png": b"b"})
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            found = b'"set"' in self.rfile.read(int(self.headers["Content-Length"]))
+            is_download = found and self.path.endswith("DownloadDataset")
+            body = archive if is_download else b'{"currentVersionNumber": 1}' if found else b"{}"
+            self.send_response(200 if found else 404)
+            self.send_header("Content-Type", "application/zip" if is_download else "application/json")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        endpoints = dict.fromkeys(kaggle_env.KaggleEnv, f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(kaggle_env, "_env_to_endpoint", endpoints)
+        for name in ("KAGGLEHUB_CACHE", "KAGGLE_CONFIG_DIR", "HOME"):
+            monkeypatch.setenv(name, str(tmp_path / "home"))
+        Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+def test_only_the_used_part_of_a_kaggle_set_is_kept_and_a_failure_stops_no_other(kaggle, source, tmp_path):
+    data, wanted = tmp_path / "data", KaggleSource("masks", "owner/set", "Part")
+    with pytest.raises(
+        MavidhError, match=r"gone: Kaggle did not give owner/gone .*\n  masks: fetched 1 file\n  set: fetched"
+    ):
+        download(data, sources=[KaggleSource("gone", "owner/gone", "Part"), wanted, source])
+    assert (data / "masks/Test/a.png").read_bytes() == b"a" and not list(data.rglob("b.png"))
+    assert "already there" in download(data, sources=[replace(wanted, handle="owner/gone")])

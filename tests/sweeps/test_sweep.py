@@ -124,7 +124,9 @@ def test_a_trial_can_be_evaluated_unless_its_scores_have_changed(new_project, mo
     cli("evaluate", same.id)
     plain = Run(re.search(r"run (\w{32})", cli("evaluate", *new_project).out)[1])
     assert plain != same and plain.metrics == same.metrics
-    monkeypatch.setattr("mavidh.training.severity.recipe.Fitted.score", lambda self, rows: rows[:, 0])
+    monkeypatch.setattr(
+        "mavidh.training.severity.frozen_features.FrozenFeatures._probability", lambda self, rows: rows[:, 0]
+    )
     assert "changed the scores" in cli("register", other.id, status=2).err
 
 

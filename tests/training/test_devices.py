@@ -17,11 +17,14 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.data import DataLoader, TensorDataset
 
 from mavidh.data.phantoms import draw_phantom
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
 from mavidh.training import precision
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.resample import average_to, sample_with_border
 from mavidh.training.screen.datamodule import DRAWN_AT
 from mavidh.training.screen.fit import fit_screen
+from mavidh.training.severity.model import Targets
 from mavidh.training.severity.neural_head.classifier import NeuralHead
 
 # The CPU's choice of kernel for attention. MPS makes its own.
@@ -128,6 +131,24 @@ def test_mps_can_distil_a_student(extractor, size, mps):
     with mps:
         distillation = build(settings.distillation, steps=2, batch_size=2)
         distillation.fit(student, teacher, views, seed=0, accelerator="cpu", precision="32-true")
+    assert {"convolution_backward", "_fused_adamw_", "grid_sampler_2d"} <= mps.seen
+    assert not mps.refused
+
+
+@pytest.mark.parametrize("name", ["vit", "resnet"])
+def test_mps_can_fine_tune_a_network(name, mps):
+    settings, targets = option("network", name), Targets(Task(), ["extent"], [Scale.read("extent")])
+    settings.module.augment.swap = 0.5
+    settings.backbone.options = {"pretrained": False}
+    backbone = instantiate(settings.backbone)
+    network = instantiate(settings.layers, _partial_=True)(backbone, targets)
+    module = instantiate(settings.module, _partial_=True)(network, targets)
+    layers = torch.randint(256, (2, 3, 192, 192), dtype=torch.uint8)
+    batches = DataLoader(TensorDataset(layers, torch.tensor([True, False]), torch.rand(2, 1)), 2)
+    with mps:
+        Trainer(accelerator="cpu", max_epochs=2, logger=False, enable_checkpointing=False).fit(
+            module, batches, batches
+        )
     assert {"convolution_backward", "_fused_adamw_", "grid_sampler_2d"} <= mps.seen
     assert not mps.refused
 

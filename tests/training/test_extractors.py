@@ -9,11 +9,15 @@ from torch.nn import functional
 
 from mavidh.errors import MavidhError
 from mavidh.inference.graph import Graph
+from mavidh.tasks.scale import Scale
+from mavidh.tasks.task import Task
 from mavidh.training.export.network import write_extractor
 from mavidh.training.extractors import densenet
 from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.extractors.base import pool_zones
 from mavidh.training.extractors.zones import ZoneStatistics
+from mavidh.training.severity.fine_tuning.network import RatingNetwork
+from mavidh.training.severity.model import Targets
 
 
 def exported(extractor, folder):
@@ -120,8 +124,26 @@ def test_a_mask_is_cut_into_whole_cells_where_they_fit():
     assert torch.equal(pool_zones(maps, mask), pool_zones(maps, functional.avg_pool2d(mask, 14)))
 
 
+def test_a_transformers_model_is_exported_and_can_be_fine_tuned(tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    Dinov2Model(Dinov2Config(hidden_size=32, num_hidden_layers=3, num_attention_heads=2)).save_pretrained(
+        tmp_path
+    )
+    backbone = Backbone(model=str(tmp_path), layers=[2], size=56)
+    assert write_extractor(backbone, tmp_path / "extractor.onnx") == 6 * 32
+
+    extent = Scale.read("extent")
+    network = RatingNetwork(backbone, Targets(Task(), ["extent"], [extent]), width=8, frozen=0)
+    sum(output.sum() for output in network(*torch.rand(2, 1, 1, 56, 56))).backward()
+    learning = {
+        name: weight.grad is not None for name, weight in backbone.named_parameters() if weight.requires_grad
+    }
+    assert all(learning.values()) and "layer.1." in "".join(learning) and "layer.2." not in "".join(learning)
+
+
 def test_a_model_in_transformers_format_is_refused_with_the_name_to_use(tmp_path, monkeypatch):
     (tmp_path / "config.json").write_text(json.dumps({"architectures": ["Dinov2Model"]}))
     monkeypatch.setattr("timm.models._hub.download_from_hf", lambda *_, **__: tmp_path / "config.json")
-    with pytest.raises(MavidhError, match=r"not in timm's format.*vit_small_patch14_dinov2"):
+    with pytest.raises(MavidhError, match=r"not in timm's format.*Name it as facebook/dinov2-small"):
         Backbone(model="hf-hub:facebook/dinov2-small", layers=[6], size=168)
