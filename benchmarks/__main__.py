@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument(
         "--recipes",
         nargs="+",
-        default=["segmenter=slim", "segmenter.epochs=20", "segmenter=resnet"],
+        default=["segmenter=slim", "segmenter=slim segmenter.epochs=20"],
         help="ours in `training`: each a string of overrides",
     )
     parser.add_argument(

@@ -54,27 +54,35 @@ def plain(model: str, files: list[Path]) -> Callable:
 def eager(model: str, files: list[Path]) -> Callable:
     """The model's own networks and preprocessing, behind torchxrayvision's loader, in eager PyTorch."""
     import torch
-    from hydra.utils import instantiate
-    from omegaconf import OmegaConf
 
     from benchmarks.plain import as_batch, load_grey
     from mavidh.cli.quiet import quieten_libraries
     from mavidh.imaging.preprocess import clean_lungs, isolate, lung_box, resize, segmenter_input
+    from mavidh.stages.settings import Settings
     from mavidh.tracking.runs import Run
+    from mavidh.training.severity.fine_tuning.network import Ensemble
+    from mavidh.training.severity.model import Targets
 
     quieten_libraries()
-    build = partial(instantiate, _convert_="all")
     manifest = mavidh.load(model).manifest
-    cfg, settings = OmegaConf.create(Run(manifest.lineage["run"]).config()), manifest.preprocessing
-    segmenter, extractor = build(cfg.segmenter.module.network).eval(), build(cfg.extractor)
-    if cfg.get("student"):
-        channels = sum(extractor.network.feature_info.channels())
-        extractor = build(cfg.student.network, channels=channels).eval()
+    recipe, settings = Settings.parse(Run(manifest.lineage["run"]).config()), manifest.preprocessing
+    segmenter = recipe.segmenter.module.build().network.eval()
+    if network := recipe.network:
+        targets = Targets(manifest.task, manifest.head_columns, manifest.scales)
+        served = [network.student] if network.student else network.members.values()
+        members = [
+            member.layers.build(backbone=member.backbone.build(), targets=targets) for member in served
+        ]
+        extractor = Ensemble(members).eval()
+    elif recipe.student:
+        extractor = recipe.student.network.build(channels=manifest.layout.width // 6).eval()
+    else:
+        extractor = recipe.extractor.build()
 
     @torch.inference_mode()
     def score(file: Path) -> torch.Tensor:
         film = load_grey(str(file), settings.size)
-        logits = segmenter(as_batch(segmenter_input(film, cfg.segmenter.size)))[0, 0]
+        logits = segmenter(as_batch(segmenter_input(film, recipe.segmenter.size)))[0, 0]
         # A bundle holds graphs, not checkpoints. The untrained decoder is as slow, but needs an offset.
         lungs = clean_lungs(resize((logits - logits.min() + 3).sigmoid().numpy(), settings.size), settings)
         steps, weights = isolate(film, lungs, lung_box(lungs, settings), settings)

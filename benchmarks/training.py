@@ -25,7 +25,7 @@ def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], p
 
     def trace(train: Callable, recipe: str, limit: float) -> tuple[Curve, int]:
         with process() as worker:
-            overrides = [f"data_dir='{data_dir}'", *recipe.split()]
+            overrides = [f"data_dir='{data_dir}'", "data=cohen", "masks=v7", *recipe.split()]
             return worker.submit(_trace, train, overrides, max(targets), limit).result()
 
     traces = {recipe: trace(ours, recipe, np.inf) for recipe in recipes}

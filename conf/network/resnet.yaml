@@ -2,11 +2,15 @@
 defaults:
   - vit
 
-epochs: 20
-batch_size: 32
+epochs: 14
+batch_size: 24
 backbone:
   model: resnet18.a1_in1k
   layers: [2, 3, 4]
   size: 192
+layers:
+  frozen: 0.0
 module:
   backbone_rate: 1e-3
+  augment:
+    swap: 0.3

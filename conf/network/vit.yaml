@@ -7,10 +7,10 @@ ensemble: {} # further networks, by name, each as changes to the settings below
 student: null # likewise: one network that learns from them all, on unrated films too, and is served alone
 
 seed: ${seed}
-epochs: 10
-films_per_epoch: 2400
-batch_size: 24
-unrated_share: 0.35 # of those films: they teach the map, or for a student, the teacher's answers
+epochs: 8
+films_per_epoch: 2000
+batch_size: 16
+unrated_share: 0.3 # of those films: they teach the map, or for a student, the teacher's answers
 backbone:
   _target_: mavidh.training.extractors.backbone.Backbone
   model: vit_small_patch14_dinov2.lvd142m # any of timm's, or a Hugging Face repository
@@ -19,17 +19,17 @@ backbone:
   options: {}
 layers:
   _target_: mavidh.training.severity.fine_tuning.network.RatingNetwork
-  width: 128
-  frozen: 0.0
-  standardize: true
-  brightness: true
+  width: 128 # of the layer that the ratings and the map are read from
+  frozen: 0.3 # this share of the backbone, from its start, keeps its weights
+  standardize: true # the backbone sees lungs of a fixed mean and spread
+  brightness: true # the last layers also see their own grey levels
 module:
   _target_: mavidh.training.severity.fine_tuning.module.SeverityModule
   learning_rate: 1e-3 # the peak of one cycle
-  backbone_rate: 5e-5
+  backbone_rate: 4e-5
   weight_decay: 0.05
-  tolerance: 0.1
-  map_weight: 0.5
+  tolerance: 0.1 # the share of a scale under which an error counts squared
+  map_weight: 0.35 # of the map's loss, beside the ratings'
   augment:
     _target_: mavidh.training.severity.fine_tuning.augmentation.Augmentation
     mirror: true

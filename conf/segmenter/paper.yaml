@@ -4,6 +4,7 @@ defaults:
 
 size: 512
 epochs: 100
+films_per_epoch: null
 module:
   learning_rate: 1e-3
   first_size: 1

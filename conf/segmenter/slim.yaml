@@ -2,7 +2,7 @@
 size: 192
 batch_size: 8
 epochs: 80
-films_per_epoch: null # null takes each film once
+films_per_epoch: 200 # drawn evenly; null takes each film once
 patience: 40 # epochs without a better validation Dice
 module:
   _target_: mavidh.training.segmenter.module.SegmenterModule

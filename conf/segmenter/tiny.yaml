@@ -4,6 +4,7 @@ defaults:
 
 size: 96
 epochs: 10
+films_per_epoch: null
 module:
   learning_rate: 5e-3
   first_size: 1

@@ -1,4 +1,4 @@
-"""The study, with a shorter segmenter training. $MAVIDH_CACHE_DIR keeps its work between test runs."""
+"""A study on Cohen's films and V7's masks, with a short training. $MAVIDH_CACHE_DIR keeps its work between test runs."""
 
 import contextlib
 import os
@@ -12,7 +12,8 @@ import mavidh
 @pytest.fixture(scope="session")
 def short_study(data_dir, tmp_path_factory):
     cache = os.environ.get("MAVIDH_CACHE_DIR") or tmp_path_factory.mktemp("cache")
-    return "experiment=study", f"data_dir={data_dir}", f"cache_dir={cache}", "segmenter.epochs=30"
+    recipe = "data=cohen", "masks=v7", "segmenter=slim", "segmenter.epochs=30"
+    return f"data_dir={data_dir}", f"cache_dir={cache}", *recipe
 
 
 @pytest.fixture(scope="session")

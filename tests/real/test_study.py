@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from harness import cli, model_server, post_files
+from harness import cli, model_server, post_files, run_of
 
 from mavidh.tracking.runs import Run
 
@@ -74,3 +74,13 @@ def test_the_gate_passes_the_study_and_stops_shuffled_and_worse_models(short_stu
     cli("promote", "1")
     cli("run", *short_study, *BRIEF, "scorer=tree", "scorer.max_depth=1")
     assert "FAIL" in cli("promote", "3", status=1).out
+
+
+def test_a_briefly_fine_tuned_network_rates_ralos_test_patients(short_study):
+    parts = "take.segmenter=mavidh/1", "take.screen=mavidh/1"
+    brief = "network=resnet", "network.epochs=2", "evaluation.resamples=100", "register=false"
+    metrics = run_of(cli("run", *short_study[:2], *parts, *brief, *BRIEF)).metrics
+    assert metrics["ralo/extent/films"] > 480 and metrics["validation/extent/films"] == 137
+    assert metrics["ralo/extent/readers/mae"] == pytest.approx(0.78, abs=0.02)
+    assert metrics["ralo/extent/peer_bsnet/pearson"] == pytest.approx(0.76, abs=0.02)
+    assert metrics["ralo/extent/pearson"] > 0.72 and metrics["validation/extent/spearman"] > 0.8

@@ -134,7 +134,9 @@ def test_a_transformers_model_is_exported_and_can_be_fine_tuned(tmp_path):
     assert write_extractor(backbone, tmp_path / "extractor.onnx") == 6 * 32
 
     extent = Scale.read("extent")
-    network = RatingNetwork(backbone, Targets(Task(), ["extent"], [extent]), width=8, frozen=0)
+    network = RatingNetwork(
+        backbone, Targets(Task(), ["extent"], [extent]), width=8, frozen=0, standardize=True, brightness=True
+    )
     sum(output.sum() for output in network(*torch.rand(2, 1, 1, 56, 56))).backward()
     learning = {
         name: weight.grad is not None for name, weight in backbone.named_parameters() if weight.requires_grad

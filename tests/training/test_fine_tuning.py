@@ -26,7 +26,7 @@ STILL = {"mirror": False, "swap": 0, "warp": 0, "gamma": 0, "sharpness": 0, "sha
 
 def network(size=64, width=8):
     backbone = Backbone(model="resnet10t", layers=[1, 2], size=size, options={"pretrained": False})
-    made = RatingNetwork(backbone, TARGETS, width=width, frozen=0).eval()
+    made = RatingNetwork(backbone, TARGETS, width=width, frozen=0, standardize=True, brightness=True).eval()
     for weight in made.heads.parameters():
         torch.nn.init.normal_(weight, 0.05, 0.3)
     return made
