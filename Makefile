@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# ONNX Runtime has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # `mlflow models serve` and DVC start their commands by name.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -10,8 +11,8 @@ install: .venv/installed-all
 .venv/installed-all: EXTRAS := train,transformers,team,ray,dev
 .venv/installed-train: EXTRAS := train
 .venv/installed-all .venv/installed-train: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mavidh needs Python 3.11 or newer")'
-	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PYTHON) -c '' || { echo "mavidh needs $(PYTHON): install it, or give its path as PYTHON=..."; exit 1; }
+	@test -x $(BIN)/pip && test "$$($(BIN)/python -V)" = "$$($(PYTHON) -V)" || $(PYTHON) -m venv --clear .venv
 	@echo "Installing mavidh[$(EXTRAS)] into .venv; the first time takes a few minutes."
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@touch .venv/installed-train $@
@@ -43,7 +44,7 @@ bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins what is installed now. Torch's own requirements pin its CUDA libraries, which differ by platform.
-# Pins with a marker, for macOS 14 or an early Python 3.11, are kept, and changed by hand.
+# Pins with a marker, for macOS 14, are kept, and changed by hand.
 constraints:
 	kept="$$(grep ';' constraints.txt)"; \
 	skipped="$$(echo "$$kept" | cut -d= -f1 | tr '\n' '|')mavidh|pip|nvidia-.*|cuda-.*|triton"; \

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f docker/Dockerfile --target serve|train|tracking .
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_CONSTRAINT=/opt/constraints.txt \
     PYTHONUNBUFFERED=1 MLFLOW_DISABLE_TELEMETRY=true DVC_NO_ANALYTICS=1
 COPY constraints.txt /opt/constraints.txt

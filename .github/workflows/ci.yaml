@@ -19,21 +19,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, test-slow, test-team]
-        python: ["3.11"]
-        include:
-          - { target: demo, python: "3.11" }
-          - { target: demo, python: "3.12" }
-          - { target: demo, python: "3.13" }
-          - { target: demo, python: "3.14" }
-    name: make ${{ matrix.target }} (${{ matrix.python }})
+        target: [lint, test, test-slow, test-team, demo]
+    name: make ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Allow the network namespace that Ray's tests run in
@@ -46,21 +40,3 @@ jobs:
             --override-channels --channel conda-forge --file .ci/tools.txt
           echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
       - run: make ${{ matrix.target }}
-
-  lowest:
-    name: the lower bounds
-    runs-on: ubuntu-latest
-    timeout-minutes: 45
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          persist-credentials: false
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: pip install uv
-      - run: >-
-          uv pip install --system --resolution lowest-direct --editable '.[train]'
-          'pytest>=9' 'hypothesis>=6.170' 'imagecodecs>=2026.3.6'
-      - run: mavidh demo
-      - run: pytest tests/imaging tests/training/test_devices.py tests/training/test_extractors.py

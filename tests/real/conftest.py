@@ -1,4 +1,4 @@
-"""A study on Cohen's films and V7's masks, with a short training. $MAVIDH_CACHE_DIR keeps its work between test runs."""
+"""A short study on Cohen's films and V7's masks. $MAVIDH_CACHE_DIR keeps its work between test runs."""
 
 import contextlib
 import os

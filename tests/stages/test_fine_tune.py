@@ -86,7 +86,7 @@ def test_another_scorer_or_task_reuses_it(run, settings, phantoms, monkeypatch):
         "data=table",
         f"data.csv={phantoms / 'validation.csv'}",
         "task=extent",
-        "start_from=1",
+        f"start_from={CANDIDATE}",
         "cv.folds=3",
     )
     assert run_of(cli("run", *own, *QUICK_EVALUATION, "name=ward")).metrics["cv/extent_pearson"] > 0.85

@@ -28,7 +28,7 @@ from mavidh.training.severity.model import Targets
 from mavidh.training.severity.neural_head.classifier import NeuralHead
 
 # The CPU's choice of kernel for attention. MPS makes its own.
-CHOSEN_BY_DEVICE = {"_scaled_dot_product_flash_attention_for_cpu"}
+CHOSEN_BY_DEVICE = {f"_scaled_dot_product_flash_attention_for_cpu{part}" for part in ("", "_backward")}
 
 build = partial(instantiate, _convert_="all")
 
@@ -94,14 +94,14 @@ def test_the_stand_in_refuses_what_mps_does(mps):
         functional.adaptive_avg_pool2d(films, 3)
         functional.grid_sample(films, torch.zeros(2, 1, 1, 2), padding_mode="border", align_corners=False)
         torch.nn.BatchNorm2d(3)(films.contiguous(memory_format=torch.channels_last)).sum().backward()
-        torch.linalg.eig(torch.eye(2))
+        functional.pdist(torch.eye(2))
         films.double()
     refused = {reason.split()[0] for reason in mps.refused}
     assert refused >= {
         "_adaptive_avg_pool2d",
         "grid_sampler_2d",
         "native_batch_norm_backward",
-        "linalg_eig",
+        "_pdist_forward",
         "_to_copy",
     }
 

@@ -55,8 +55,8 @@ def run_with_hydra(task: Callable[[Any], Any], command: str, arguments: list[str
         return None
 
     try:
-        # From Python 3.14 argparse refuses help that is not a string, which one of Hydra's flags has.
-        with exit_on_signals(), patch.object(argparse.ArgumentParser, "_check_help", create=True):
+        # argparse refuses help that is not a string, which one of Hydra's flags has.
+        with exit_on_signals(), patch.object(argparse.ArgumentParser, "_check_help"):
             sys.argv += _for_hydra(arguments, command)
             hydra.main(str(CONF), "config", version_base="1.3")(guarded)()
         if mistakes:

@@ -34,7 +34,6 @@ def parse_table(content: bytes) -> pd.DataFrame:
         dtype=dict.fromkeys(_TEXT, str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     text = table.columns.intersection(_TEXT)
     return table.assign(**{column: table[column].fillna("").map(_as_given) for column in text})

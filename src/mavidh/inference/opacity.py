@@ -33,7 +33,7 @@ class OpacityMap:
 
     def involvement(self) -> dict[str, float]:
         """The share of each lung that is opaque, from 0 to 1."""
-        return lung_shares(self.on_film(), self.lungs)
+        return lung_shares(self.on_film() > OPAQUE, self.lungs)
 
 
 def lung_shares(layer: np.ndarray, lungs: Lungs) -> dict[str, float]:

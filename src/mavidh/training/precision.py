@@ -43,9 +43,7 @@ def keep_slow_convolutions_in_float(network: nn.Module) -> nn.Module:
 
 
 def _cpu_has_bfloat16() -> bool:
-    if hasattr(torch.cpu, "get_capabilities"):
-        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.cpu._is_avx512_bf16_supported()  # older releases have only this
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class _FloatOnCpu(nn.Conv2d):

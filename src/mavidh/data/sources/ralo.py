@@ -61,7 +61,7 @@ def load_ralo(data_dir: str | Path, *, split: Literal["train", "test"]) -> Cohor
 
 def _peers(folder: Path) -> dict[str, pd.Series]:
     """Programs wrote these files, and one starts every line with `###`, which `read_table` would skip."""
-    peers = {}
+    peers: dict[str, pd.Series] = {}
     for file, columns in _PEERS.items():
         if (folder / file).exists():
             try:

@@ -74,7 +74,7 @@ def repeats(films: pd.DataFrame, column: str) -> np.ndarray:
 
 def known(films: pd.DataFrame, *columns: str) -> np.ndarray:
     """Which films have a value in all of these columns."""
-    return np.all(np.isfinite([values(films, column) for column in columns]), axis=0)
+    return np.logical_and.reduce([np.isfinite(values(films, column)) for column in columns])
 
 
 def bootstrap(

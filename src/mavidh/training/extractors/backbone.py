@@ -60,19 +60,23 @@ def _timm_model(model: str, layers: tuple[int, ...], size: int, options: dict[st
 
 
 class _TransformersModel(nn.Module):
-    """A Hugging Face repository or folder, through `AutoBackbone`. None of the repository's code is run."""
+    """A Hugging Face repository or folder, as transformers' backbone. None of the repository's code is run."""
 
     def __init__(self, model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]):
         super().__init__()
         try:
-            from transformers import AutoBackbone
+            from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig
         except ImportError as error:
             raise MavidhError(
                 f"{model} needs transformers: install mavidh with its `transformers` extra."
             ) from error
         try:
-            self.network = AutoBackbone.from_pretrained(model, out_indices=list(layers), **options)
-        except (OSError, ValueError, TypeError) as error:
+            # `AutoBackbone` would ask the Hub about a local folder too, and fail.
+            kind: Any = MODEL_FOR_BACKBONE_MAPPING[
+                type(AutoConfig.from_pretrained(model, trust_remote_code=False))
+            ]
+            self.network = kind.from_pretrained(model, out_indices=list(layers), **options)
+        except (OSError, ValueError, TypeError, KeyError) as error:
             raise MavidhError(
                 f"transformers could not load layers {list(layers)} of {model}: {error}"
             ) from error

@@ -29,7 +29,7 @@ def augment(rng: Generator, picture: Picture) -> Picture:
     picture = cv2.normalize(picture, None, -rng.exponential(0.04), 1 + rng.exponential(0.04), cv2.NORM_MINMAX)
     picture = picture.clip(0, 1) ** float(np.exp(rng.uniform(-0.6, 0.6)))
     if rng.random() < 0.1:  # a white label, as on a journal's figure, leaves the film itself few grey levels
-        picture *= rng.uniform(0.35, 0.8)
+        picture = picture * rng.uniform(0.35, 0.8)
         top, left = rng.choice([0, side - side // 8], 2)
         picture[top : top + side // 8, left : left + side // 8] = 1
     return picture + rng.exponential(0.008) * rng.standard_normal((side, side), np.float32)

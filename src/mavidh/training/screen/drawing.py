@@ -11,11 +11,11 @@ def annotate(rng: Generator, picture: Picture) -> None:
     """Draw a cable or a label on `picture`, in place."""
     side = len(picture)
     ink = np.zeros((side, side), np.uint8)
-    start, radii = rng.integers(0, side, (2, 2)).tolist()
+    (x, y), radii = rng.integers(0, side, (2, 2)).tolist()
     if rng.random() < 0.7:
-        cv2.ellipse(ink, start, radii, rng.uniform(0, 360), 0, rng.uniform(90, 360), 255, 1, cv2.LINE_AA)
+        cv2.ellipse(ink, (x, y), radii, rng.uniform(0, 360), 0, rng.uniform(90, 360), 255, 1, cv2.LINE_AA)
     else:
-        write_text(rng, ink, start, height=side * rng.uniform(0.03, 0.07), letters=int(rng.integers(1, 9)))
+        write_text(rng, ink, (x, y), height=side * rng.uniform(0.03, 0.07), letters=int(rng.integers(1, 9)))
     picture += ink * np.float32(rng.uniform(0.3, 1) / 255) * (float(rng.random() < 0.75) - picture)
 
 

@@ -25,7 +25,7 @@ def fit_ridge_head(
         known = ~np.isnan(values)
         pooled = np.tensordot(share, pooling, 1) @ by_block[view, known]
         inputs.append(pooled.reshape(known.sum(), slots * by_block.shape[-1]))
-        shares.append(np.tile(share, (known.sum(), 1)))
+        shares.append(np.tile(share, (int(known.sum()), 1)))
         ratings.append(values[known])
     # Each region has a bias of its own, which is not penalised: least squares takes it out first.
     table, design = np.column_stack([np.vstack(inputs), np.concatenate(ratings)]), np.vstack(shares)
