@@ -21,6 +21,7 @@ from omegaconf import OmegaConf
 from mavidh.cli.main import main
 
 CHECKOUT = Path(__file__).parents[1]
+RELEASED_STORE = CHECKOUT / "tests/released/store-1.tar.xz"
 SCRIPTS = Path(sys.executable).parent
 CANDIDATE = "models:/mavidh-demo@candidate"
 SMALL_DEMO = (

@@ -11,10 +11,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from harness import QUICK_EVALUATION, cli, model_server, post_files, run_of
+from harness import QUICK_EVALUATION, RELEASED_STORE, cli, model_server, post_files, run_of
 
 from mavidh.data.phantoms import write_phantom_study
+from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES
+from mavidh.stages.runner import Runner
 from mavidh.tracking.runs import Run
+from mavidh.tracking.store import client
 
 NAME = "mavidh-demo"
 FIRST_RUN = "bf89297656ce4d57a4148a515f15c651"
@@ -23,7 +26,7 @@ LOGISTIC_TRIAL, TREE_TRIAL = "e543e24dba714110b23fff6329c601ec", "e70a43c2fe7b46
 
 @pytest.fixture(autouse=True)
 def _in_store(tmp_path, monkeypatch):
-    with tarfile.open(Path(__file__).parent / "released/store-1.tar.xz") as archive:
+    with tarfile.open(RELEASED_STORE) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
 
@@ -61,7 +64,22 @@ def test_its_champion_is_rolled_back_and_promoted_again():
     assert scores(NAME)["model"].eq(f"{NAME}/2").all()
 
 
+def draw_phantoms_again(run):
+    """The store lacks its films, and another Pillow or processor writes other bytes for the same phantoms.
+
+    So the run is given the new files' digests. `test_hashes.py` holds that its own still give its hashes.
+    """
+    data = Runner.of(run).data
+    run.set_tags(data.tags())
+    for artifact, films in ((OUT_OF_FOLD, data.training), (SCORES, data.validation)):
+        (file,) = Path("mlruns").glob(f"*/{run.id}/artifacts/{artifact}")
+        logged = pd.read_csv(file, dtype=str)
+        logged.assign(digest=logged["name"].map(films.set_index("name")["digest"])).to_csv(file, index=False)
+
+
 def test_its_run_is_repeated_evaluated_and_registered():
+    for version in ("1", "2"):
+        draw_phantoms_again(Run(client().get_model_version(NAME, version).run_id))
     # Another processor, or a mended step, trains other weights: the figures come close, not out the same.
     result = cli("rerun", "1", status=(0, 1))
     assert "The data is the same." in result.out

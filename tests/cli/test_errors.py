@@ -15,7 +15,7 @@ from harness import SMALL_DEMO, cli
         (["fit", *SMALL_DEMO, "+scorer.colour=1"], "colour"),
         (["fit", *SMALL_DEMO, "+preprocess.colour=1"], "colour"),
         (["fit", *SMALL_DEMO, "scorer.C=-1"], "'C'"),
-        (["run", *SMALL_DEMO, "masks=null"], "masks takes folder, nlm"),
+        (["run", *SMALL_DEMO, "masks=null"], "masks takes covid_qu_ex, folder, nlm"),
         (["run", *SMALL_DEMO, "scorer=3"], "scorer takes"),
         (["run", *SMALL_DEMO, "hydra/launcher=null"], "hydra/launcher"),
         (["fit", *SMALL_DEMO, "-m", "scorer=tree,null"], "scorer takes"),

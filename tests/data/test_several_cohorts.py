@@ -62,7 +62,11 @@ def split(cohort):
 
 def test_a_rating_task_needs_no_labels_and_no_masks(study):
     prepared = prepare_data(*split(study.cohort("ward", study.rows)), None, **RATED)
-    assert prepared.masks is None and list(prepared.sources) == ["training"] and prepared.dropped.empty
+    assert (
+        prepared.masks is None
+        and list(prepared.sources) == ["training", "ratings"]
+        and prepared.dropped.empty
+    )
     assert (len(prepared.training.films), len(prepared.validation.films)) == (14, 6)
     assert "cohort" not in prepared.training.films and prepared.training.scales == (MRALE.scale,)
 

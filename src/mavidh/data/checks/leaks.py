@@ -15,7 +15,7 @@ SAME_PATIENT = "same patient"
 SAME_STEM = "same file stem"
 PATIENT_OF_MATCH = "same patient as a match"
 
-_SHORTEST_STEM = 8
+_SHORTEST_NUMBER = 8  # digits, in a file stem that counts as evidence
 _EVIDENCE = {"evidence": str, "match": str, "similarity": float}
 
 
@@ -125,9 +125,9 @@ def _same_pictures(
 
 
 def _stems(films: pd.DataFrame) -> list[str]:
-    """Short ones, such as RALO's row numbers, recur by chance."""
+    """Small numbers, such as RALO's, recur by chance."""
     stems = (Path(file).stem.casefold() for file in films["file"])
-    return [stem if len(stem) >= _SHORTEST_STEM else "" for stem in stems]
+    return ["" if stem.isdecimal() and len(stem) < _SHORTEST_NUMBER else stem for stem in stems]
 
 
 def _with_evidence(films: pd.DataFrame, found: dict[int, tuple[str, str, float]]) -> pd.DataFrame:
