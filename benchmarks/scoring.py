@@ -92,6 +92,6 @@ def eager(model: str, files: list[Path]) -> Callable:
     return lambda: [score(file) for file in files]
 
 
-def scored(answer: "Answer") -> None:
+def scored(answer: Answer) -> None:
     if answer.status != "ok":  # a refusal is quick, and would flatter the result
         raise RuntimeError(f"A film was refused: {answer.reason}")

@@ -19,7 +19,7 @@ os.environ.update(
 )
 
 
-def load(uri: str | os.PathLike[str] = CHAMPION) -> "Pipeline":
+def load(uri: str | os.PathLike[str] = CHAMPION) -> Pipeline:
     """The champion of a name, or the model at `models:/mavidh/3`, `runs:/RUN_ID`, an alias or a folder."""
     from mavidh.serving.locate import load_pipeline
 

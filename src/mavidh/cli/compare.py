@@ -56,7 +56,7 @@ def compare(references: tuple[str, ...], model: str | None, plots: Path | None) 
     return 0 if compared == set(runs) else NOT_COMPARABLE
 
 
-def _lines(section: "Section") -> list[str]:
+def _lines(section: Section) -> list[str]:
     lines, first = [], section.baseline
     for name, figures in section.figures.items():
         rows = [["", "films", first, name, f"{name} - {first} (95% interval)", ""]]

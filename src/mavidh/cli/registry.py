@@ -103,11 +103,11 @@ def models(model: str | None) -> int:
     return 0
 
 
-def _validation_files(run: "Run") -> dict[str, Path]:
+def _validation_files(run: Run) -> dict[str, Path]:
     """Whoever promotes need not have the data, nor the training libraries that read its tables."""
     try:
         from mavidh.stages.register import validation_files
 
         return validation_files(run)
-    except (ImportError, MavidhError):
+    except ImportError, MavidhError:
         return {}

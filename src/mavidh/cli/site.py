@@ -107,7 +107,7 @@ def calibrate(
     return 0
 
 
-def _fetch(reference: str, cache_dir: str) -> tuple["StoredModel", Path]:
+def _fetch(reference: str, cache_dir: str) -> tuple[StoredModel, Path]:
     from mavidh.registry.model_names import choose_model
     from mavidh.registry.references import model_uri
     from mavidh.stages.taken import StoredModel

@@ -24,7 +24,7 @@ def main(command: str, arguments: list[str]) -> int:
     return 0
 
 
-def _run(command: str, settings: "Settings") -> None:
+def _run(command: str, settings: Settings) -> None:
     if settings.analysis:  # it needs no images, and trains and registers nothing
         from mavidh.stages.analysis import analyse
         from mavidh.stages.headlines import show_run

@@ -19,7 +19,7 @@ class OutOfFold:
     folds: np.ndarray  # (repeats, films): the fold that held each film out
     predictions: dict[str, np.ndarray]  # each (repeats, films): the `score`, and each rating by its column
 
-    def without(self, seen: np.ndarray) -> "OutOfFold":
+    def without(self, seen: np.ndarray) -> OutOfFold:
         """With no prediction for the films that the features have `seen`, which no fold can hold out."""
         unseen = {name: np.where(seen, np.nan, values) for name, values in self.predictions.items()}
         return replace(self, predictions=unseen)

@@ -49,7 +49,7 @@ def _read_file(path: Path) -> bytes:
             raise Refusal("the path is a folder or a device, not a file")
         check_file_size(status.st_size)
         return path.read_bytes()
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         raise Refusal("the file does not exist") from None
     except OSError as error:
         raise Refusal(f"the file cannot be read: {error.strerror}") from None
@@ -97,7 +97,7 @@ def _decode(source: bytes | bytearray | memoryview | Image) -> tuple[np.ndarray,
             return _as_picture(decode_nifti(content)), Turn()
         kind = "image"
         return decode_raster(content), Turn()
-    except (Refusal, ImportError, MemoryError):  # the last two are no fault of the file's
+    except Refusal, ImportError, MemoryError:  # the last two are no fault of the file's
         raise
     except Exception:
         # Decoders raise every kind of exception, and their messages may quote the file.

@@ -44,12 +44,12 @@ def write_phantom(folder: Path, pixels: np.ndarray, mask: Mask) -> None:
         (folder / name).write_bytes(cv2.imencode(".png", picture)[1].tobytes())
 
 
-def record_answer(pipeline: "Pipeline", folder: Path) -> None:
+def record_answer(pipeline: Pipeline, folder: Path) -> None:
     steps = trace_phantom(pipeline, folder)
     (folder / KNOWN_ANSWER).write_text(json.dumps({name: each.tolist() for name, each in steps.items()}))
 
 
-def check_answer(pipeline: "Pipeline", folder: Path) -> None:
+def check_answer(pipeline: Pipeline, folder: Path) -> None:
     found = trace_phantom(pipeline, folder)
     for step, recorded in json.loads((folder / KNOWN_ANSWER).read_bytes()).items():
         gap = np.abs(found[step] - recorded).max()
@@ -61,7 +61,7 @@ def check_answer(pipeline: "Pipeline", folder: Path) -> None:
             )
 
 
-def trace_phantom(pipeline: "Pipeline", folder: Path) -> dict[str, np.ndarray]:
+def trace_phantom(pipeline: Pipeline, folder: Path) -> dict[str, np.ndarray]:
     """All the work of scoring a film, but for the screen."""
     settings = pipeline.manifest.preprocessing
     film = read_film(folder / PHANTOM, size=settings.size)

@@ -41,7 +41,7 @@ class Job:
 
 
 class Worker:
-    def __init__(self, job: "ray.ObjectRef"):
+    def __init__(self, job: ray.ObjectRef):
         self._job: Job = ray.get(job)
 
     @cached_property

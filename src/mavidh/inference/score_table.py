@@ -97,7 +97,7 @@ class ScoreTable:
                 raise MavidhError(f"{path} was begun with {min(foreign)}, not with {self._model}")
             if rows and not self._are_ours(columns):
                 raise csv.Error
-        except (csv.Error, UnicodeDecodeError):
+        except csv.Error, UnicodeDecodeError:
             raise MavidhError(
                 f"{path} is not a table of scores as `mavidh score` writes it, so it cannot be continued."
                 " If a spreadsheet has saved it since, score into a new file."

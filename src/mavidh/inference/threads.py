@@ -5,12 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import get_ident
-from typing import TypeVar
 
 import cv2
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MAX_WORKERS = 16  # each may hold a decoded film of 100 megapixels
 _busy: set[int] = set()  # threads at work on an item, of all calls: a server makes one for each request
@@ -28,7 +24,7 @@ def crowded(cores: int) -> bool:
     return len(_busy) > 1 and 2 * len(_busy) > _workers(cores)
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_ahead[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, a few items ahead, so that decoding one film overlaps the networks' work on another."""
 
     def counted(item: Item) -> Result:

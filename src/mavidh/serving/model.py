@@ -43,7 +43,7 @@ class SeverityModel(PythonModel):
             return Answer("refused", reason="the record has no image")
         try:
             content = pybase64.b64decode("".join(image.split()), validate=True)
-        except (binascii.Error, ValueError):
+        except binascii.Error, ValueError:
             return Answer("refused", reason="the image is not the base64 of a file")
         with _SCORING_SLOTS:
             return self.pipeline.score(content)

@@ -66,7 +66,7 @@ def damage(folder: Path) -> str:
     """What is not as `build_once` left it; empty if all is."""
     try:
         recorded, found = dict(json.loads(hashes_of(folder).read_bytes())), _hashes(folder)
-    except (OSError, TypeError, ValueError):
+    except OSError, TypeError, ValueError:
         return f"{folder} cannot be checked against its hashes"
     damaged = [name for name in sorted(recorded | found) if recorded.get(name) != found.get(name)]
     return f"{folder / damaged[0]} is damaged" if damaged else ""

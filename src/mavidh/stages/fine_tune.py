@@ -57,7 +57,7 @@ def check_network(settings: Settings, data: Data) -> str:
     return digest(found)
 
 
-def _untrained(member: MemberSettings, targets: Targets) -> "RatingNetwork":
+def _untrained(member: MemberSettings, targets: Targets) -> RatingNetwork:
     from pytorch_lightning import seed_everything
 
     seed_everything(member.seed, verbose=False)
@@ -89,7 +89,7 @@ class FineTuning:
         )
         return part, FeatureLayout(**about["layout"])
 
-    def train(self, run: Run, pruner: Pruner | None = None) -> tuple["Ensemble", dict[str, float]]:
+    def train(self, run: Run, pruner: Pruner | None = None) -> tuple[Ensemble, dict[str, float]]:
         """What is to be served, and its figures on held-out patients, in a run that the caller ends."""
         from mavidh.evaluation.analyses.fine_tuning import learning_curves
         from mavidh.training.severity.fine_tuning.fit import label_by_teacher, predict
@@ -156,8 +156,8 @@ class FineTuning:
         member: MemberSettings,
         run: Run,
         pruner: Pruner | None,
-        taught: "partial[Examples] | None" = None,
-    ) -> "RatingNetwork":
+        taught: partial[Examples] | None = None,
+    ) -> RatingNetwork:
         """Its curves are logged under `network/NAME/`, whether it is trained now or was before."""
         import torch
 

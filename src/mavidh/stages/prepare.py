@@ -1,6 +1,7 @@
 """Load and check the data, and remove leaks."""
 
 import json
+from annotationlib import Format
 from dataclasses import asdict, dataclass, replace
 from inspect import signature
 from pathlib import Path
@@ -135,7 +136,8 @@ def _load(settings: Settings) -> _Loaded:
         build_once(Path(data.folder).absolute(), data.generate.build(), verified=False)
 
     def load(loader: Target) -> Cohort:
-        takes_scales = "scales" in signature(Target({**loader.root, "_partial_": True}).build()).parameters
+        function = Target({**loader.root, "_partial_": True}).build()
+        takes_scales = "scales" in signature(function, annotation_format=Format.STRING).parameters
         cohort = loader.build(scales=settings.own_scales) if takes_scales else loader.build()
         # Whatever loads the cohorts, since `skip_unusable` holds for the masks too.
         skips = cohort.skip_unusable or data.skip_unusable
@@ -181,6 +183,6 @@ def _state(source: Any) -> list[Any]:
 def _stamp(file: str) -> tuple[int, int, int] | None:
     try:
         status = Path(file).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,8 +40,6 @@ from mavidh.training.severity.frozen_features import FrozenFeatures
 from mavidh.training.severity.learnt_heads import LearntHeads
 from mavidh.training.severity.model import MIN_PATIENTS
 
-Result = TypeVar("Result")
-
 # The sections that each result does not depend on. Any other, one of the user's own too, is taken to count.
 _AFTER_FINDINGS = ("scorer", "chosen", "run_name")
 _AFTER_NETWORKS = (*_AFTER_FINDINGS, "findings")
@@ -58,7 +56,7 @@ class Memo:
     def __init__(self, size: int = 32):
         self._size, self._results = size, dict[str, Any]()
 
-    def once(self, compute: Callable[[], Result], *inputs: Any) -> Result:
+    def once[Result](self, compute: Callable[[], Result], *inputs: Any) -> Result:
         key = digest(inputs)
         result = self._results.pop(key) if key in self._results else compute()
         self._results = dict([*self._results.items(), (key, result)][-self._size :])
@@ -297,7 +295,9 @@ class Runner:
         model = replace(model, classifier=scorer and scorer.build())
         return validate(self.settings, model, self.extracted.films, self.extracted.seen)
 
-    def _once(self, result: object, compute: Callable[[], Result], later_sections: tuple[str, ...]) -> Result:
+    def _once[Result](
+        self, result: object, compute: Callable[[], Result], later_sections: tuple[str, ...]
+    ) -> Result:
         return self._memo.once(compute, result, self.settings.without(*later_sections))
 
     def _taken(self, part: str) -> StoredModel | None:

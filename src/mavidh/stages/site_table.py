@@ -28,7 +28,7 @@ class SiteTable:
     columns: Mapping[str, str]
     skip_unusable: bool
 
-    def prepare(self, scales: Sequence[Scale]) -> "SiteCohort":
+    def prepare(self, scales: Sequence[Scale]) -> SiteCohort:
         """Read and check it. What it holds, and what was left out, is summed up in the terminal."""
         loaded = load_table(
             self.path, columns=self.columns, name=self.name, skip_unusable=self.skip_unusable, scales=scales

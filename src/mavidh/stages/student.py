@@ -81,7 +81,7 @@ def distillation_films(films: pd.DataFrame, scales: Sequence[Scale], *, least: i
     return in_order.head(max((~rated).sum(), least))
 
 
-def _build_teacher(settings: Settings) -> "Backbone":
+def _build_teacher(settings: Settings) -> Backbone:
     from mavidh.training.extractors.backbone import Backbone
 
     assert settings.extractor

@@ -44,7 +44,7 @@ class Target(RootModel[dict[str, Any]]):
             # Added as a partial's arguments, since Hydra would turn dataclasses into configs.
             made = instantiate({**self.root, "_partial_": True}, _convert_="all")
             return made if self.root.get("_partial_") else made(**arguments)
-        except (MavidhError, MemoryError):
+        except MavidhError, MemoryError:
             raise
         except Exception as error:
             cause = (

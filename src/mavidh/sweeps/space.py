@@ -22,7 +22,7 @@ class Axis:
     name: str  # the same key can mean different things in two branches, so theirs say which
     values: tuple[str, ...] = ()
     interval: IntervalSweep | None = None
-    branches: Mapping[str, "Space"] = field(default_factory=dict)  # what else varies, with each value
+    branches: Mapping[str, Space] = field(default_factory=dict)  # what else varies, with each value
 
     @classmethod
     def of(cls, override: Override) -> Self:
@@ -61,7 +61,7 @@ class Axis:
         """Lower for what was written first."""
         return abs(drawn - self.interval.start) if self.interval else drawn
 
-    def below(self, drawn: Any) -> "Space":
+    def below(self, drawn: Any) -> Space:
         return self.branches.get(self.text(drawn), Space(()))
 
     def choices(self) -> Sequence[Any]:
@@ -118,7 +118,7 @@ class Space:
         varied = self.varied(point)
         endings = Counter(_ending(key) for key in varied)
         names = [key if endings[_ending(key)] > 1 else _ending(key) for key in varied]
-        return " ".join(map("{}={}".format, names, varied.values())) or "as given"
+        return " ".join(map("{}={}".format, names, varied.values(), strict=False)) or "as given"
 
     def order(self, point: Point) -> list[float]:
         return [axis.place(drawn) for axis, drawn in self._at(point)]
@@ -127,7 +127,7 @@ class Space:
         nested = (key for axis in self.axes for each in axis.branches.values() for key in each.keys())  # noqa: SIM118
         return {*nested, *(_bare(axis.key) for axis in self.axes)}
 
-    def narrowed(self, given: Axis) -> "Space":
+    def narrowed(self, given: Axis) -> Space:
         """With the values of `given`, wherever its key occurs."""
 
         def narrow(axis: Axis) -> Axis:

@@ -98,7 +98,7 @@ class StepDataModule(LightningDataModule, ABC):
     def draw_batch(self) -> Any:
         """The next step's tensors, on the CPU."""
 
-    def train_dataloader(self) -> "_DrawnBatches":
+    def train_dataloader(self) -> _DrawnBatches:
         return _DrawnBatches(self)
 
 

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from mavidh.data.checks.fingerprints import FILM_SIZE, Fingerprint, take_fingerprint
 from mavidh.data.checks.learnt import take_signature
@@ -13,9 +12,6 @@ from mavidh.imaging.film import Film
 from mavidh.imaging.reader import read_film
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,9 @@ class Survey:
         return {file: inspection.refusal for file, inspection in self._seen.items() if inspection.refusal}
 
 
-def decode_all(decode: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
+def decode_all[Item, Result](
+    decode: Callable[[Item], Result], items: Sequence[Item], title: str
+) -> list[Result]:
     return list(progress(map_ahead(decode, items), title, total=len(items)))
 
 

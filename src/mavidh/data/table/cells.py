@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Container, Mapping
 from functools import cached_property
-from typing import TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -12,8 +11,6 @@ import pandas as pd
 from mavidh.data.problems import Problem
 from mavidh.data.table.header import column_key
 from mavidh.imaging.views import is_frontal_view, stated_projections, words
-
-Value = TypeVar("Value", str, float)
 
 _UNKNOWN = {
     "",
@@ -129,7 +126,7 @@ class Cells:
             return any(_is_decimal(cell, ",") for cell in self._table.to_numpy().flat)
         return self._delimiter == ";"
 
-    def _parse(
+    def _parse[Value: (str, float)](
         self, column: str, parse: Callable[[str], Value], unknown: Value, skip: Container[int] = ()
     ) -> pd.Series:
         values = []
@@ -185,7 +182,7 @@ def _sex(cell: str) -> str:
     return "" if cell in _OTHER_SEXES else _look_up(cell, _SEXES, "not F, M or other")
 
 
-def _look_up(cell: str, meanings: Mapping[str, Value], complaint: str) -> Value:
+def _look_up[Value: (str, float)](cell: str, meanings: Mapping[str, Value], complaint: str) -> Value:
     if cell not in meanings:
         raise ValueError(complaint)
     return meanings[cell]

@@ -67,7 +67,7 @@ class Agreement:
     measures: dict[str, Interval]  # only those that these films define
     readers: ReaderAgreement | None
     against: dict[str, dict[str, Comparison]]  # by statistic, then by the rival's column
-    change: "Agreement | None" = None  # the same, for the steps between each patient's successive films
+    change: Agreement | None = None  # the same, for the steps between each patient's successive films
 
     def metrics(self) -> dict[str, float]:
         metrics = {"films": float(len(self.films))} | interval_metrics(self.measures)

@@ -33,7 +33,7 @@ class Comparison:
     @classmethod
     def of(
         cls, ours: np.ndarray, theirs: np.ndarray, *, films: int, patients: int, more_is_better: bool = True
-    ) -> "Comparison":
+    ) -> Comparison:
         """From each one's statistic for each resample. `patients` are those of the smaller class."""
         intervals = Interval.of(ours), Interval.of(theirs), Interval.of(ours - theirs)
         return cls(films, *intervals, patients >= _FEWEST_PATIENTS, more_is_better)

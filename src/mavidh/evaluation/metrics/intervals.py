@@ -26,7 +26,7 @@ class Interval:
     high: float
 
     @classmethod
-    def of(cls, statistics: np.ndarray) -> "Interval":
+    def of(cls, statistics: np.ndarray) -> Interval:
         """From a statistic for each row of `resample`. Resamples that leave it undefined are passed over."""
         value, resampled = float(statistics[0]), statistics[1:][np.isfinite(statistics[1:])]
         low, high = np.percentile(resampled, [2.5, 97.5]) if len(resampled) else (np.nan, np.nan)

@@ -60,7 +60,7 @@ def _timm_model(model: str, layers: tuple[int, ...], size: int, options: dict[st
 
 
 class _TransformersModel(nn.Module):
-    """A Hugging Face repository or folder, as transformers' backbone. None of the repository's code is run."""
+    """A Hugging Face repository or folder, as transformers' backbone. None of its code is run."""
 
     def __init__(self, model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]):
         super().__init__()

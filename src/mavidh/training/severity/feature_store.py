@@ -105,7 +105,7 @@ class FeatureStore:
                 shard.unlink()
                 continue
             with np.load(shard) as arrays:
-                found = map(_Entry, arrays["features"], arrays["refusals"].tolist())
+                found = map(_Entry, arrays["features"], arrays["refusals"].tolist(), strict=True)
                 entries.update(zip(arrays["digests"].tolist(), found, strict=True))
         return entries
 
