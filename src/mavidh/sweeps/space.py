@@ -118,7 +118,7 @@ class Space:
         varied = self.varied(point)
         endings = Counter(_ending(key) for key in varied)
         names = [key if endings[_ending(key)] > 1 else _ending(key) for key in varied]
-        return " ".join(map("{}={}".format, names, varied.values(), strict=False)) or "as given"
+        return " ".join(map("{}={}".format, names, varied.values(), strict=True)) or "as given"
 
     def order(self, point: Point) -> list[float]:
         return [axis.place(drawn) for axis, drawn in self._at(point)]
