@@ -78,7 +78,13 @@ def test_the_gate_passes_the_study_and_stops_shuffled_and_worse_models(short_stu
 
 def test_a_briefly_fine_tuned_network_rates_ralos_test_patients(short_study):
     parts = "take.segmenter=mavidh/1", "take.screen=mavidh/1"
-    brief = "network=resnet", "network.epochs=2", "evaluation.resamples=100", "register=false"
+    brief = (
+        "network=resnet",
+        "network.epochs=2",
+        "network.backbone.size=128",
+        "evaluation.resamples=100",
+        "register=false",
+    )
     metrics = run_of(cli("run", *short_study[:2], *parts, *brief, *BRIEF)).metrics
     assert metrics["ralo/extent/films"] > 480 and metrics["validation/extent/films"] == 137
     assert metrics["ralo/extent/readers/mae"] == pytest.approx(0.78, abs=0.02)
