@@ -217,8 +217,8 @@ def test_a_half_trained_segmenter_resumes_in_its_run(new_project, start, trained
     with pytest.MonkeyPatch.context() as patch:
         from mavidh.stages import segmenter
 
-        trained, watch = [], segmenter._watch
-        patch.setattr(segmenter, "_watch", lambda *given: trained.append(given[-2]) or watch(*given))
+        trained, watch = [], segmenter.log_epoch
+        patch.setattr(segmenter, "log_epoch", lambda *given: trained.append(given[-2]) or watch(*given))
         cli(*command)
     assert trained[0] >= 7 and not checkpoint.exists()
     assert set(before) < set(points())
