@@ -1,6 +1,9 @@
 # @package _global_
-# The study, with a small network distilled from its extractor. docs/speed.md says what this gives up.
+# Small networks throughout: a slim segmenter, and a student of the frozen extractor. See docs/speed.md.
 defaults:
+  - override /data: cohen
+  - override /masks: v7
+  - override /segmenter: slim
   - override /student: mobilenet
 
 run_name: fast

@@ -15,6 +15,7 @@ _MIN_TEXTURE = 0.25  # of a film's line, as a share of the most textured line's;
 _MIN_LIKENESS = 0.5  # the correlation of a film's line with the next
 _MAX_RIPPLE = 0.1  # of a flat line in a JPEG, as a share of the usual line's variation
 _MIN_PART = 0.5  # of the largest band; a smaller one is a thumbnail, a ruler or a caption
+_MAX_SLIVER = 0.005  # of the side; a film's own dark edge is this thin, and only a JPEG's has texture
 _MIN_SIDE = 32  # pixels; what is left must be a picture
 _ROUNDS = 12  # frames may be nested
 # A frame with grain, or with a JPEG's ripples, is told by its straight edge. Both are shares of the range.
@@ -79,7 +80,8 @@ def _untextured_margins(pixels: np.ndarray) -> tuple[int, int]:
         """The edge lies between the film's first surveyed line and the one before it."""
         outside = max(inside - int(rows[1]) - 1, 0)
         between = picture[outside:inside]
-        return outside + _leading(between, lambda part: _texture(sample_lines(part, _SURVEYED)) < least)
+        count = outside + _leading(between, lambda part: _texture(sample_lines(part, _SURVEYED)) < least)
+        return count if count > _MAX_SLIVER * len(picture) else 0
 
     return margin(pixels, int(film[0])), margin(pixels[::-1], int(rows[-1] - film[-1]))
 
