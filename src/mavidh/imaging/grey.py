@@ -10,6 +10,7 @@ STRIP_ROWS = 128
 SURVEY_SIDE = 128
 MARK_WIDTH = 9  # in pixels of the survey: 7% of the picture
 MARGIN = 13  # likewise: 10%
+LUNG_MARGIN = 0.15  # the share of the side beyond which there is more air than lung
 MARK_CONTRAST = 0.25  # as a share of the grey range
 BLACK_PERCENTILE, WHITE_PERCENTILE = 0.2, 99.6
 
@@ -74,6 +75,14 @@ def find_black_and_white(survey: np.ndarray) -> tuple[float, float]:
     inner = survey[MARGIN:-MARGIN, MARGIN:-MARGIN]
     black = min(np.percentile(each, BLACK_PERCENTILE) for each in (-_erase_bright_marks(-survey), inner))
     return float(black), float(np.percentile(_erase_bright_marks(survey), WHITE_PERCENTILE))
+
+
+def darkest_detail(square: np.ndarray) -> float:
+    """The black level of the picture's middle. A survey's averages miss the darkest grain of the lungs."""
+    margin = round(LUNG_MARGIN * len(square))
+    return float(
+        np.percentile(square[margin : -margin or None : 2, margin : -margin or None : 2], BLACK_PERCENTILE)
+    )
 
 
 def _erase_bright_marks(survey: np.ndarray) -> np.ndarray:

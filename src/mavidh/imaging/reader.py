@@ -10,7 +10,15 @@ from PIL.Image import Image
 from mavidh.errors import Refusal
 from mavidh.imaging.film import Film, Turn
 from mavidh.imaging.formats import is_dicom, is_nifti, unpack
-from mavidh.imaging.grey import SURVEY_SIDE, drop_alpha, find_black_and_white, squash, stretch, to_finite
+from mavidh.imaging.grey import (
+    SURVEY_SIDE,
+    darkest_detail,
+    drop_alpha,
+    find_black_and_white,
+    squash,
+    stretch,
+    to_finite,
+)
 from mavidh.imaging.limits import check_file_size, check_shape
 from mavidh.imaging.plausibility import check_plausible
 from mavidh.imaging.raster import decode_raster, image_pixels
@@ -38,7 +46,8 @@ def read_film(source: Source, *, size: int = 512, negative: bool = False) -> Fil
     if negative:  # its lungs are bright, and must not be taken for lettering
         square, (black, white) = -square, find_black_and_white(-survey)
     check_shape(*region.shape, subject="the picture within its border")
-    return Film(turn.apply(stretch(square, black, white)), (picture.shape[0], picture.shape[1]), region, turn)
+    levels = stretch(square, min(black, darkest_detail(square)), white)
+    return Film(turn.apply(levels), (picture.shape[0], picture.shape[1]), region, turn)
 
 
 def _read_file(path: Path) -> bytes:
