@@ -7,7 +7,7 @@ ensemble: {} # further networks, by name, each as changes to the settings below
 student: null # likewise: one network that learns from them all, on unrated films too, and is served alone
 
 seed: ${seed}
-epochs: 8
+epochs: 6
 films_per_epoch: 2000
 batch_size: 16
 unrated_share: 0.3 # of those films: they teach the map, or for a student, the teacher's answers

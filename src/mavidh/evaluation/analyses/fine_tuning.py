@@ -30,7 +30,7 @@ def learning_curves(curves: Mapping[str, Mapping[int, float]]) -> Figure:
         label = name.partition("/")[2].replace("_", " ").replace("/", ": ")
         (losses if name.endswith("loss") else errors).plot(list(points), list(points.values()), label=label)
     losses.set(xlabel="epoch", ylabel="loss")
-    errors.set(xlabel="epoch", ylabel="error of the totals, as a share of their scales")
+    errors.set(xlabel="epoch", ylabel="error, as a share of the scale")
     for axes in (losses, errors):
         axes.legend(frameon=False)
     return figure
