@@ -6,7 +6,7 @@ folds: 4
 min_patients: 10
 epochs: 6
 batch_size: 16
-films_per_epoch: 160
+films_per_epoch: 480
 backbone:
   model: resnet10t
   layers: [1, 2]
@@ -17,3 +17,4 @@ layers:
 module:
   learning_rate: 5e-3
   backbone_rate: 5e-3
+  map_weight: 1.0 # with less, the map misses faint haze

@@ -67,8 +67,12 @@ def test_it_maps_opacity_and_gives_each_lungs_share(run, films):
     assert run.metrics["opacity_map/test_dice"] > 0.7
     # With a frame and on its side, so that the map must be laid back on the picture as it was given.
     answer = model.score(np.rot90(np.pad(phantom.pixels, 30)))
+    assert dice(answer.opacity.mask(), np.rot90(np.pad(phantom.opaque, 30))) > 0.75
+    for side, half in (("right", np.s_[:, :128]), ("left", np.s_[:, 128:])):
+        assert answer.involvement[side] == pytest.approx(
+            phantom.opaque[half].sum() / phantom.mask[half].sum(), abs=0.2
+        )
     opaque, lungs = (np.rot90(found.mask(), -1)[30:-30, 30:-30] for found in (answer.opacity, answer.lungs))
-    assert dice(opaque, phantom.opaque) > 0.7
     shares = {
         "right": opaque[:, :128].sum() / lungs[:, :128].sum(),
         "left": opaque[:, 128:].sum() / lungs[:, 128:].sum(),
