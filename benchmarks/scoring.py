@@ -58,7 +58,9 @@ def eager(model: str, files: list[Path]) -> Callable:
     from benchmarks.plain import as_batch, load_grey
     from mavidh.cli.quiet import quieten_libraries
     from mavidh.imaging.preprocess import clean_lungs, isolate, lung_box, resize, segmenter_input
+    from mavidh.stages.fine_tune import build_member
     from mavidh.stages.settings import Settings
+    from mavidh.tasks.scale import ZONES
     from mavidh.tracking.runs import Run
     from mavidh.training.severity.fine_tuning.network import Ensemble
     from mavidh.training.severity.model import Targets
@@ -70,12 +72,9 @@ def eager(model: str, files: list[Path]) -> Callable:
     if network := recipe.network:
         targets = Targets(manifest.task, manifest.head_columns, manifest.scales)
         served = [network.student] if network.student else network.members.values()
-        members = [
-            member.layers.build(backbone=member.backbone.build(), targets=targets) for member in served
-        ]
-        extractor = Ensemble(members).eval()
+        extractor = Ensemble([build_member(member, targets) for member in served]).eval()
     elif recipe.student:
-        extractor = recipe.student.network.build(channels=manifest.layout.width // 6).eval()
+        extractor = recipe.student.network.build(channels=manifest.layout.width // len(ZONES)).eval()
     else:
         extractor = recipe.extractor.build()
 

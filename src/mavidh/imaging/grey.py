@@ -80,9 +80,8 @@ def find_black_and_white(survey: np.ndarray) -> tuple[float, float]:
 def darkest_detail(square: np.ndarray) -> float:
     """The black level of the picture's middle. A survey's averages miss the darkest grain of the lungs."""
     margin = round(LUNG_MARGIN * len(square))
-    return float(
-        np.percentile(square[margin : -margin or None : 2, margin : -margin or None : 2], BLACK_PERCENTILE)
-    )
+    middle = slice(margin, len(square) - margin, 2)
+    return float(np.percentile(square[middle, middle], BLACK_PERCENTILE))
 
 
 def _erase_bright_marks(survey: np.ndarray) -> np.ndarray:

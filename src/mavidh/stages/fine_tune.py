@@ -48,7 +48,7 @@ def check_network(settings: Settings, data: Data) -> str:
     assert settings.network
     targets, found = rated_targets(data.training, settings.task, data.scales), []
     for member in settings.network.trained.values():
-        network = _untrained(member, targets)
+        network = build_member(member, targets)
         member.module.build(network=network, targets=targets)
         found += [
             network.backbone.weights_digest(),
@@ -57,7 +57,7 @@ def check_network(settings: Settings, data: Data) -> str:
     return digest(found)
 
 
-def _untrained(member: MemberSettings, targets: Targets) -> RatingNetwork:
+def build_member(member: MemberSettings, targets: Targets) -> RatingNetwork:
     from pytorch_lightning import seed_everything
 
     seed_everything(member.seed, verbose=False)
@@ -189,7 +189,7 @@ class FineTuning:
             (folder / _CURVES).write_text(json.dumps({curve: run.history(rename(curve)) for curve in curves}))
             shutil.rmtree(folder / "checkpoints")
 
-        network = _untrained(member, self._targets)
+        network = build_member(member, self._targets)
         teachers = list(self.network.members.values()) if taught else []
         key = digest(
             member,
