@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from mavidh.inference.lungs import Lungs
 from mavidh.inference.opacity import OpacityMap
+from mavidh.tasks.margin import interval_columns
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,23 @@ class Answer:
     status: Literal["ok", "refused"]
     score: float | None = None
     reason: str = ""
-    note: str = ""  # what was put right before scoring
+    note: str = ""  # what was put right before scoring, and why the film is flagged
     mask_quality: float | None = None
     findings: dict[str, float] = field(default_factory=dict)  # what the score is made from
     contributions: dict[str, float] = field(default_factory=dict)  # of each finding, to the score's log-odds
     ratings: dict[str, float] = field(default_factory=dict)  # each scale's regions and its total
     decision: str = ""
     involvement: dict[str, float] = field(default_factory=dict)  # the opaque share of the right and left lung
+    intervals: dict[str, float] = field(default_factory=dict)  # each total's, as `extent_low`, `extent_high`
+    flagged: bool = False  # whether a person should look at the film before the answer is used
     opacity: OpacityMap | None = field(default=None, repr=False, compare=False)
     lungs: Lungs | None = field(default=None, repr=False, compare=False)
     file: Path | None = field(default=None, compare=False)  # if a path was scored
+
+    def interval(self, scale: str) -> tuple[float, float] | None:
+        """The 90% interval of that scale's total, if the model gives one."""
+        low, high = interval_columns(scale)
+        return (self.intervals[low], self.intervals[high]) if low in self.intervals else None
 
     def record(self) -> dict[str, Any]:
         """The fields that are plain values, as a server sends them."""

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from mavidh.imaging.preprocess import Preprocessing
 from mavidh.tasks.calibration import Calibration
+from mavidh.tasks.margin import Margin, interval_columns
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
 
@@ -40,8 +41,9 @@ class Output:
     """A number that the model gives for each film, beside its score."""
 
     name: str
-    kind: Literal["finding", "rating", "contribution", "involvement"]  # a finding is a feature, on no scale
-    source: str  # its key among an answer's findings, ratings, contributions or involvement
+    # A finding is a feature, on no scale.
+    kind: Literal["finding", "rating", "contribution", "involvement", "interval"]
+    source: str  # its key among an answer's numbers of that kind
     scale: Scale | None = None
 
 
@@ -58,6 +60,7 @@ class Manifest:
     scales: list[Scale] = field(default_factory=list)  # of the findings that are ratings
     head_columns: list[str] = field(default_factory=list)  # what `findings.npz` gives; if empty, the findings
     calibration: Calibration | None = None
+    margins: dict[str, Margin] = field(default_factory=dict)  # by scale, where unseen patients were rated
     layout: FeatureLayout | None = None  # format 1 did not record it
     parts: dict[str, Part] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
@@ -73,6 +76,7 @@ class Manifest:
             "task": Task(scale and Scale(**scale)),
             "scales": [Scale(**scale) for scale in fields["scales"]],
             "calibration": calibration and Calibration(**calibration),
+            "margins": {name: Margin(**margin) for name, margin in fields.get("margins", {}).items()},
             "layout": layout and FeatureLayout(**layout),
             "parts": {name: Part(**part) for name, part in fields["parts"].items()},
         }
@@ -97,3 +101,6 @@ class Manifest:
                 yield Output(name, "rating", name, scale_of[name])
         if self.layout and self.layout.opacity_map:
             yield from (Output(name, "involvement", side) for side, name in INVOLVEMENT.items())
+        for scale in self.scales:
+            if scale.name in self.margins:
+                yield from (Output(name, "interval", name, scale) for name in interval_columns(scale.name))

@@ -15,10 +15,11 @@ from mavidh.inference.answer import Answer
 from mavidh.inference.batch import identity
 from mavidh.inference.manifest import INVOLVEMENT, Output
 from mavidh.inference.pipeline import Pipeline
+from mavidh.tasks.margin import interval_columns
 from mavidh.tasks.scale import built_in_scales
 
 FIRST_COLUMNS = ["file", "status", "score", "reason", "note", "mask_quality"]
-LAST_COLUMNS = ["decision", "model"]
+LAST_COLUMNS = ["flagged", "decision", "model"]
 
 Row = dict[str, str]
 
@@ -79,6 +80,7 @@ class ScoreTable:
         row |= {"note": answer.note, "decision": as_text(answer.decision), "model": self._model}
         if answer.score is not None and answer.mask_quality is not None:
             row |= {"score": _number(answer.score), "mask_quality": _number(answer.mask_quality)}
+            row["flagged"] = str(answer.flagged)
             row |= {output.name: _value(output, answer) for output in self._outputs}
         self._stream.write(_line(row.get(name, "") for name in self._columns))
         self._stream.flush()
@@ -124,6 +126,7 @@ def _value(output: Output, answer: Answer) -> str:
         "rating": answer.ratings,
         "contribution": answer.contributions,
         "involvement": answer.involvement,
+        "interval": answer.intervals,
     }
     value = by_kind[output.kind][output.source]
     return as_text(output.scale.class_of(value)) if output.scale and output.scale.classes else _number(value)
@@ -157,6 +160,7 @@ def _are_a_binary_models(columns: list[str]) -> bool:
         *findings,
         *(f"{name}_contribution" for name in findings),
         *(column for scale in scales for column in scale.ranges),
+        *(column for scale in scales for column in interval_columns(scale.name)),
         *INVOLVEMENT.values(),
         *LAST_COLUMNS,
     }

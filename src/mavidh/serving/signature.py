@@ -15,6 +15,8 @@ IDENTITY_FIELDS = {"model_name": "name", "model_version": "version"}
 def _column(name: str, kind: Any) -> ColSpec:
     if kind == float | None:
         return ColSpec("double", name, required=False)
+    if kind is bool:
+        return ColSpec("boolean", name)
     return ColSpec(Map(DataType.double) if kind == dict[str, float] else "string", name)
 
 

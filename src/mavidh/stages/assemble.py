@@ -4,8 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mavidh.data.columns import NOVELTY
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
+from mavidh.evaluation.analyses.margins import fit_margins
 from mavidh.evaluation.metrics.out_of_fold import cross_validated_intervals
 from mavidh.evaluation.report.figures import preprocessing_steps
 from mavidh.evaluation.report.plotting import save
@@ -34,7 +36,9 @@ def bundle_fitted(
         head, int8, figures = (Path(scratch, name) for name in ("head", "int8", "figures"))
         head.mkdir()
         fitted.export(head)
-        training_reference(settings, data, networks, extracted, validated.out_of_fold).write(head)
+        reference = training_reference(settings, data, networks, extracted, validated.out_of_fold)
+        reference.write(head)
+        unseen = validated.table.assign(**{NOVELTY: reference.space.novelty(extracted.features[0])})
         metrics = cross_validated_intervals(validated.table, settings.task)
         severity = ReadyPart(sorted(head.iterdir()), sorted(films["signature"]), Part(metrics=metrics))
         served = (
@@ -61,6 +65,7 @@ def bundle_fitted(
             task=targets.task,
             scales=targets.scales,
             head_columns=targets.columns,
+            margins=fit_margins(unseen, targets.scales),
             layout=networks.layout,
         )
         log_bundle(run, draft, served.parts | {"severity": severity}, {})

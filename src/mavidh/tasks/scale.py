@@ -21,7 +21,7 @@ _COLUMN = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 # The columns of a cohort's table, and of a table of scores.
 _TAKEN = re.compile(
     r"file|name|row|patient|label|went_icu|day|date|projection|sex|modality|reader|cohort|digest|signature"
-    r"|status|score|reason|note|decision|model|mask_quality|threshold|picture|learnt"
+    r"|status|score|reason|note|decision|model|mask_quality|threshold|picture|learnt|flagged|novelty"
     r"|(icu|involved|lab|peer|subset|control|predicted|fold)_.*"
 )
 
@@ -104,6 +104,8 @@ class Scale:
             return "its name and its regions' must be in small letters, digits and underscores"
         if _TAKEN.fullmatch(self.name):
             return "a cohort has another use for a column of that name"
+        if self.regions.keys() & {"low", "high"}:
+            return "no region can be called low or high, which are the ends of its interval"
         if self.classes and (self.regions or self.low):
             return "ordered classes have no regions and no `low`"
         if not all(isinstance(name, str) for name in self.classes):

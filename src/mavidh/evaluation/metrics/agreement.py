@@ -8,6 +8,7 @@ import pandas as pd
 
 from mavidh.data.columns import Columns, prediction_column
 from mavidh.data.sources.peers import PEER_SCALES
+from mavidh.evaluation.metrics.changes import successive_changes
 from mavidh.evaluation.metrics.comparison import Comparison, compare
 from mavidh.evaluation.metrics.intervals import Interval, bootstrap, interval_metrics, known, values
 from mavidh.evaluation.metrics.readers import ReaderAgreement, reader_agreement
@@ -133,15 +134,14 @@ def _change(films: pd.DataFrame, rating: Rating, resamples: int) -> Agreement | 
     """Out of fold there is none: a patient's films may have been scored by several repeats."""
     if not known(films, "day").any() or (column := rating.answer_in(films)) == "score" or "fold_0" in films:
         return None
-    columns, dated = Columns.of(films), films.dropna(subset="day").sort_values("day", kind="stable")
+    columns = Columns.of(films)
     judged = [
         rating.column,
         column,
         *columns.peers.values(),
         *columns.readings.get(rating.column, {}).values(),
     ]
-    steps = dated.groupby("patient")[["day", *judged]].diff().assign(patient=dated["patient"])
-    if len(steps := steps[steps["day"] > 0]) < FEWEST_FILMS:  # films of one time have no order
+    if len(steps := successive_changes(films, judged)) < FEWEST_FILMS:
         return None
     peers = [
         peer
