@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mavidh.inference.lungs import Lungs
+from mavidh.inference.manifest import Manifest
 from mavidh.inference.opacity import OpacityMap
 from mavidh.tasks.margin import interval_columns
 
@@ -32,6 +33,8 @@ class Answer:
     opacity: OpacityMap | None = field(default=None, repr=False, compare=False)
     lungs: Lungs | None = field(default=None, repr=False, compare=False)
     file: Path | None = field(default=None, compare=False)  # if a path was scored
+    model: str = field(default="", compare=False)  # the `label` of the pipeline that answered
+    manifest: Manifest | None = field(default=None, repr=False, compare=False)
 
     def interval(self, scale: str) -> tuple[float, float] | None:
         """The 90% interval of that scale's total, if the model gives one."""

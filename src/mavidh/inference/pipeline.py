@@ -47,7 +47,7 @@ class Pipeline:
         try:
             lungs = self.finder.find(source)
         except Refusal as refusal:
-            return Answer("refused", reason=str(refusal), file=file)
+            return Answer("refused", reason=str(refusal), file=file, model=self.label, manifest=self.manifest)
         features, coarse = read_lungs(self._extractor, lungs, self.manifest.preprocessing)
         answer = replace(self.answer(lungs, features), file=file)
         if self.manifest.layout and self.manifest.layout.opacity_map:
@@ -74,6 +74,8 @@ class Pipeline:
             decision=self.manifest.task.decide(score, self.manifest.threshold),
             intervals=self._intervals(ratings, features),
             lungs=lungs,
+            model=self.label,
+            manifest=self.manifest,
         )
 
     def _intervals(self, ratings: dict[str, float], features: np.ndarray) -> dict[str, float]:

@@ -21,7 +21,7 @@ _SURE_OF_CHANGE = 0.8  # of the errors in a change are smaller, either way; so o
 
 
 def fit_margins(films: pd.DataFrame, scales: Sequence[Scale]) -> dict[str, Margin]:
-    """`films` has ratings, their `predicted_` columns, and `novelty`. A scale with too few films gets none."""
+    """`films` has ratings, their `predicted_` columns, and `novelty`. A scale with few films gets none."""
     rated = {}
     for scale in scales:
         table = with_total(films, scale)
