@@ -32,7 +32,12 @@ SMALL_DEMO = (
     "cv.folds=3",
     "cv.repeats=1",
 )
-QUICK_EVALUATION = ("evaluation.controls=[]", "evaluation.resamples=100", "evaluation.timelines=0")
+QUICK_EVALUATION = (
+    "evaluation.controls=[]",
+    "evaluation.resamples=100",
+    "evaluation.timelines=0",
+    "evaluation.steadiness=0",
+)
 
 
 @dataclass

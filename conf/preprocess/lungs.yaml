@@ -3,6 +3,7 @@ defaults:
   - paper
 
 size: 448
+erase_lettering: true
 closing: 5
 min_area: 0.005
 max_parts: 2 # bowel gas and burnt-in text can pass for lung

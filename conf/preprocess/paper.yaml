@@ -1,4 +1,5 @@
 size: 512 # films are squashed to this square
+erase_lettering: false # the segmenter sees the film without any burnt-in text near its edges
 closing: 15 # pixels of gap to bridge in the mask; 0 for none
 min_area: 0.01 # specks under this share of the film are dropped (the paper's 0.057 can erase a small lung)
 max_parts: 0 # keep only this many of the largest parts; 0 for all

@@ -1,14 +1,24 @@
-# What is refused by its pixels: see docs/images.md.
+# What is refused or flagged by its pixels: see docs/trust.md.
 network: # learns an upright frontal chest from the training films, with no labels
   size: 64
   channels: [16, 32, 32, 48, 64] # each new width halves the picture
   steps: 2000
   max_films: 2000
 limits: # stored in the bundle
-  min_chest: 0.0 # log-odds of a chest that the best of the eight poses must reach
+  min_chest: 0.5 # log-odds of a chest that the best of the eight poses must reach
   sure_chest: 4.0 # from here up, the film is taken as it lies and no other pose is tried
   min_area: 0.04 # of the mask, as a share of the film
   max_area: 0.85
   min_side: 0.1 # share of the mask in the emptier half of its box
   min_width: 0.5 # of that box over its height; a single lung is narrower
   min_quality: 0.7 # the Dice that the segmenter's probabilities expect of the mask
+  min_detail: 0.22 # fine structure over coarse
+  max_contact: 0.78 # a lung's breadth where it meets the film's edge, as a share of its broadest
+  max_drawn: 4.0 # log-odds of a phantom
+  max_strangeness: 4.0 # distance from the training films, where 1 is usual
+  # A film past one of these is scored, and flagged for review.
+  flag_quality: 0.9
+  flag_contact: 0.7
+  flag_zone: 0.002 # the share of a zone's part of the lungs' box that is lung
+  flag_mirrored: 4.5 # log-odds
+  flag_strangeness: 1.7

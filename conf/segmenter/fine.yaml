@@ -14,3 +14,5 @@ module:
     haze: 0.1
     flatten: 0.5
     abdomen: 0
+    local_contrast: 0.0
+    wires: 0.0

@@ -14,6 +14,9 @@ module:
     scale: 0.12
     shift: 0.05
     haze: 0.15
-    flatten: 0.6
-    abdomen: 0.3
+    flatten: 0.7
+    abdomen: 0.4
+    local_contrast: 0.8
+    wires: 0.4
+    cropping: 0.0
     mirror: false

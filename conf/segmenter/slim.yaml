@@ -24,6 +24,9 @@ module:
     haze: 0.25
     flatten: 0.9
     abdomen: 0.45
+    local_contrast: 0.0
+    wires: 0.0
+    cropping: 0.1
     lettering: 0.5
     noise: 0.02
     mirror: true

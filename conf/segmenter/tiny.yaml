@@ -15,3 +15,6 @@ module:
     decoder_channels: [32, 16]
   augment:
     scale: 0.15
+    cropping: 0.2
+    abdomen: 0.0 # every phantom ends just under its lungs
+    flatten: 0.3

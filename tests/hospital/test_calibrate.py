@@ -85,3 +85,28 @@ def test_what_cannot_be_calibrated_registers_nothing(table, site_films, phantoms
     for cause, arguments in mistakes.items():
         assert cause in cli("calibrate", "1", "--cohort", *arguments, status=2).err
     assert len(client().search_model_versions("name = 'mavidh-demo'")) == 1
+
+
+def test_a_table_with_only_ratings_refits_the_intervals_and_nothing_else(table, site_films):
+    careless = (site_films["extent"] + np.random.default_rng(0).integers(-4, 5, len(site_films))).clip(0, 8)
+    run = run_of(cli("calibrate", "1", "--cohort", table("ward.csv", extent=careless)))
+    before, after = answers(1, site_films), answers(2, site_films)
+    covered = [
+        careless.between(*np.transpose([answer.interval("extent") for answer in version])).mean()
+        for version in (before, after)
+    ]
+    assert covered[0] < 0.75 < 0.88 < covered[1]
+    assert run.metrics["validation/extent/coverage"] == pytest.approx(0.9, abs=0.06)
+    for old, new in zip(before, after, strict=True):
+        assert (old.score, old.decision, old.interval("brixia")) == (
+            new.score,
+            new.decision,
+            new.interval("brixia"),
+        )
+
+
+def test_the_gate_can_ask_for_steadiness(table):
+    metrics = run_of(cli("calibrate", "1", "--cohort", table("ward.csv", "label"))).metrics
+    assert metrics["validation/steadiness/border"] == 0 < (worst := metrics["validation/steadiness/worst"])
+    assert "FAIL" in cli("promote", "2", f"gate.max_move={worst / 2}", status=1).out
+    cli("promote", "2", f"gate.max_move={2 * worst}")

@@ -10,8 +10,9 @@ from skimage import data as samples
 from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import Refusal
 from mavidh.imaging.masks import dice
+from mavidh.inference.inspection import Inspection
 from mavidh.inference.lungs import LungFinder
-from mavidh.inference.screen import POSES
+from mavidh.inference.screen import POSES, Verdict
 
 
 def misposed(pixels, pose):
@@ -42,13 +43,11 @@ def test_no_chest_is_refused_or_changed_however_sick(pipeline, seed, severity, p
 
 def not_chests():
     """The demo's small screen knows the clear cases; tests/real holds the full one to harder ones."""
-    chest = draw_phantom(601, severity=0.2).pixels
     blobs = cv2.resize(np.random.default_rng(0).random((12, 12)), (256, 256), interpolation=cv2.INTER_CUBIC)
     pictures = {name: getattr(samples, name)() for name in ("moon", "brick")}
     return pictures | {
         "head slice": samples.shepp_logan_phantom(),
         "smooth noise": blobs,
-        "two films": np.hstack([chest, chest]),
     }
 
 
@@ -76,8 +75,9 @@ def failed_masks():
 
 @pytest.mark.parametrize(("mask", "quality", "cause"), failed_masks())
 def test_a_failed_mask_is_refused_with_its_cause(pipeline, mask, quality, cause):
+    screen, film = pipeline.finder.screen, pipeline.finder.find(draw_phantom(602).pixels).film
     with pytest.raises(Refusal, match=f"the lung mask failed: .*{cause}"):
-        pipeline.finder.screen.check_mask(mask, quality)
+        Inspection(screen, film, Verdict(chest=9), mask, quality).flags()
 
 
 def test_the_limits_are_the_bundles(project, demo_run, pipeline, films, tmp_path):

@@ -8,7 +8,7 @@ from harness import cli, model_server, post_files, run_of
 from mavidh.tracking.runs import Run
 
 pytestmark = pytest.mark.real_data
-BRIEF = ("evaluation.controls=[]", "evaluation.timelines=0")
+BRIEF = ("evaluation.controls=[]", "evaluation.timelines=0", "evaluation.steadiness=0")
 
 
 @pytest.fixture(autouse=True)
@@ -48,8 +48,7 @@ def test_lettering_in_a_corner_hardly_moves_a_score(real_pipeline, hannover, ink
         assert after.status == before.status, file.name
         if before.status == "ok":
             moves.append(abs(after.score - before.score))
-    assert len(moves) >= 45 and np.median(moves) < 0.01 and np.quantile(moves, 0.9) < 0.03
-    assert max(moves) < 0.1  # frozen features follow a shift of the lungs' box by part of a pixel
+    assert len(moves) >= 45 and np.median(moves) < 0.01 and max(moves) < 0.03
 
 
 def test_the_stretch_leaves_the_lungs_their_grey_levels(real_pipeline, hannover):
@@ -81,6 +80,7 @@ def test_a_briefly_fine_tuned_network_rates_ralos_test_patients(short_study):
     parts = "take.segmenter=mavidh/1", "take.screen=mavidh/1"
     brief = (
         "network=resnet",
+        "masks=null",
         "network.epochs=2",
         "network.backbone.size=128",
         "evaluation.resamples=100",

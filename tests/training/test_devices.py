@@ -156,7 +156,15 @@ def test_mps_can_fine_tune_a_network(name, mps):
 def test_mps_can_train_the_screen(mps):
     network, film = option("screen", "default").network, draw_phantom(0, severity=0.5, size=DRAWN_AT).pixels
     with mps:
-        fit_screen([film], size=network.size, channels=network.channels, steps=2, seed=0, accelerator="cpu")
+        fit_screen(
+            [film] * 5,
+            refuse_phantoms=True,
+            size=network.size,
+            channels=network.channels,
+            steps=4,
+            seed=0,
+            accelerator="cpu",
+        )
     assert {"convolution_backward", "_fused_adamw_"} <= mps.seen
     assert not mps.refused
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-NOVELTY = "novelty"  # of a scored table: how unlike the training films each film is
-
 _READING = re.compile(r"(?P<rating>.+?)_reader_(?P<reader>.+)")
 _REPEAT = re.compile(r"(?P<column>.+)@\d+")
 

@@ -35,6 +35,11 @@ class Film:
         """Height and width of the upright radiograph, before it was squashed."""
         return self.region.shape[::-1] if self.turn.quarters % 2 else self.region.shape
 
+    def unsquashed(self) -> np.ndarray:
+        """`pixels` in the radiograph's own proportions, and no larger than it was."""
+        factor = min(len(self.pixels) / min(self.proportions), 1)
+        return cv2.resize(self.pixels, [round(side * factor) for side in self.proportions[::-1]])
+
     def turned(self, quarters: int) -> Self:
         turn = self.turn._replace(quarters=(self.turn.quarters + quarters) % 4)
         return replace(self, pixels=Turn(False, quarters).apply(self.pixels), turn=turn)

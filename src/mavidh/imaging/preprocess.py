@@ -28,6 +28,7 @@ class Preprocessing:
     equalize: bool
     clahe_clip: float
     clahe_grid: int
+    erase_lettering: bool = False
 
 
 class Box(NamedTuple):

@@ -76,11 +76,6 @@ class FeatureSpace:
         along = {f"feature axis {number}": scaled @ axis for number, axis in enumerate(self.axes, 1)}
         return {"feature distance": np.sqrt(np.mean(scaled**2, axis=-1)), **along}
 
-    def novelty(self, features: np.ndarray) -> np.ndarray:
-        """The distance that the main axes leave. Severity lies along those, and is nothing new."""
-        scaled, axes = (features - self.centre) / self.spread, np.array(self.axes)
-        return np.sqrt(np.mean((scaled - scaled @ axes.T @ axes) ** 2, axis=-1))
-
 
 @dataclass(frozen=True)
 class Reference:

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from mavidh.imaging.film import Film
+from mavidh.imaging.lettering import erase_lettering
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import Box, Preprocessing, clean_lungs, lung_box, resize, segmenter_input
 from mavidh.imaging.reader import Source, read_film
 from mavidh.inference.graph import Graph
+from mavidh.inference.inspection import Inspection
 from mavidh.inference.screen import POSES, Pose, Screen
 
 SEGMENTER = "segmenter.onnx"
@@ -22,11 +24,16 @@ class Lungs:
     box: Box
     quality: float  # the Dice that the segmenter's own probabilities expect of the mask
     pose: Pose = POSES[0]
+    flags: tuple[str, ...] = ()  # why a person should look at the film
+
+    @property
+    def flagged(self) -> bool:
+        return bool(self.flags)
 
     @property
     def note(self) -> str:
-        """What was put right before scoring."""
-        return self.pose.note
+        """What was put right before scoring, and any reasons for review."""
+        return "; ".join(filter(None, [self.pose.note, *(f"review: {flag}" for flag in self.flags)]))
 
     def mask(self) -> Mask:
         """On the whole picture that was given, and lying as that does."""
@@ -51,13 +58,14 @@ class LungFinder:
 
     def find(self, source: Source) -> Lungs:
         film = read_film(source, size=self.settings.size)
-        pose = self.screen.find_pose(film)
+        pose, verdict = self.screen.find_pose(film)
         if pose.negative:
             film = read_film(source, size=self.settings.size, negative=True)
         film = film.turned(pose.turns)
-        probability = lung_probability(self._segmenter, film.pixels)
+        unlettered = erase_lettering(film.pixels) if self.settings.erase_lettering else film.pixels
+        probability = lung_probability(self._segmenter, unlettered)
         weights = clean_lungs(probability, self.settings)
         mask = weights > 0.5
         quality = float(2 * probability[mask].sum() / max(probability.sum() + mask.sum(), 1))
-        self.screen.check_mask(mask, quality)
-        return Lungs(film, weights, lung_box(weights, self.settings), quality, pose)
+        flags = Inspection(self.screen, film, verdict, mask, quality).flags()
+        return Lungs(film, weights, lung_box(weights, self.settings), quality, pose, flags)

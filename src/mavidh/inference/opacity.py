@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from mavidh.imaging.lung_shape import parting
 from mavidh.imaging.masks import Mask
 from mavidh.inference.lungs import Lungs
 from mavidh.inference.manifest import INVOLVEMENT
@@ -37,10 +38,9 @@ class OpacityMap:
 
 
 def lung_shares(layer: np.ndarray, lungs: Lungs) -> dict[str, float]:
-    """The mean of `layer` in each lung. They are parted where the middle of their box holds least lung."""
+    """The mean of `layer` in each lung."""
     inside = lungs.weights > 0.5
     areas, sums = inside.sum(0), (layer * inside).sum(0)
-    start, stop = np.linspace(lungs.box.left, lungs.box.right, 4)[1:3].astype(int)
-    middle = start + int(areas[start : stop + 1].argmin())
+    middle = parting(inside)
     halves = zip(INVOLVEMENT, np.split(sums, [middle]), np.split(areas, [middle]), strict=True)
     return {side: float(total.sum() / max(area.sum(), 1)) for side, total, area in halves}

@@ -12,7 +12,6 @@ from mavidh.imaging.reader import Source
 from mavidh.inference.answer import Answer
 from mavidh.inference.batch import Inputs
 from mavidh.inference.bundle import open_bundle
-from mavidh.inference.drift import Reference
 from mavidh.inference.features import EXTRACTOR, read_lungs
 from mavidh.inference.graph import Graph
 from mavidh.inference.head import Head
@@ -21,7 +20,7 @@ from mavidh.inference.lungs import LungFinder, Lungs
 from mavidh.inference.manifest import Manifest
 from mavidh.inference.opacity import OpacityMap
 from mavidh.inference.threads import map_ahead
-from mavidh.tasks.margin import interval_columns
+from mavidh.tasks.margin import intervals_of
 
 
 class Pipeline:
@@ -37,7 +36,6 @@ class Pipeline:
         self.finder = LungFinder(folder, self.manifest.preprocessing)
         self._extractor = Graph(folder / EXTRACTOR)
         self._head = Head(folder, self.manifest)
-        self._space = Reference.read(folder).space if self.manifest.margins else None
         if not draft:
             check_answer(self, folder)
 
@@ -72,19 +70,12 @@ class Pipeline:
             contributions=self._head.contributions(findings),
             ratings=ratings,
             decision=self.manifest.task.decide(score, self.manifest.threshold),
-            intervals=self._intervals(ratings, features),
+            intervals=intervals_of(ratings, self.manifest.scales, self.manifest.margins),
+            flagged=bool(lungs.flagged),
             lungs=lungs,
             model=self.label,
             manifest=self.manifest,
         )
-
-    def _intervals(self, ratings: dict[str, float], features: np.ndarray) -> dict[str, float]:
-        intervals, novelty = dict[str, float](), self._space and self._space.novelty(features)
-        for scale in self.manifest.scales:
-            if margin := self.manifest.margins.get(scale.name):
-                ends = margin.interval(scale, ratings[scale.name], novelty)
-                intervals |= zip(interval_columns(scale.name), map(float, ends), strict=True)
-        return intervals
 
     def score_many(self, sources: Iterable[Source] | str | os.PathLike[str]) -> Iterator[Answer]:
         """The answers of `score`, in order, using every core. A folder is searched as by `mavidh score`."""

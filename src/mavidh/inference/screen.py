@@ -1,21 +1,21 @@
-"""The screen: only an upright frontal chest with a credible lung mask goes on to be scored."""
+"""The screen: a small network that knows an upright frontal chest, and the limits of what is scored."""
 
 from dataclasses import asdict, dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mavidh.errors import Refusal
 from mavidh.imaging.film import Film
-from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import resize
 from mavidh.inference.graph import Graph
 
 NETWORK = "screen.onnx"
 LIMITS = "screen.npz"
 
+_PANELS = ((1, 2), (2, 1), (2, 2), (1, 3), (2, 3))  # the rows and columns of a figure
 _TURNS = ("", "turned a quarter anticlockwise", "turned a half", "turned a quarter clockwise")
 
 
@@ -38,9 +38,18 @@ class Pose(NamedTuple):
 POSES = [Pose(turns, negative) for negative in (False, True) for turns in range(4)]
 
 
+class Verdict(NamedTuple):
+    """What the screen makes of a picture as it lies. A screen of bundle format 1 gives only the first."""
+
+    chest: float  # the log-odds of an upright frontal chest with white bone
+    mirrored: float = -inf  # the log-odds that the heart is on the patient's right
+    drawn: float = -inf  # the log-odds of a phantom, if the screen has learnt from real films
+    strangeness: float = 0  # the distance from the training films, where 1 is usual
+
+
 @dataclass(frozen=True)
 class Limits:
-    """`conf/screen/default.yaml` explains each."""
+    """`conf/screen/default.yaml` explains each. A bundle that lacks one was evaluated without that check."""
 
     min_chest: float
     sure_chest: float
@@ -49,6 +58,15 @@ class Limits:
     min_side: float
     min_width: float
     min_quality: float
+    min_detail: float = 0
+    max_contact: float = inf
+    max_drawn: float = inf
+    max_strangeness: float = inf
+    flag_quality: float = 0
+    flag_contact: float = inf
+    flag_zone: float = 0
+    flag_mirrored: float = inf
+    flag_strangeness: float = inf
 
     def save(self, folder: Path) -> None:
         np.savez(folder / LIMITS, **{name: float(value) for name, value in asdict(self).items()})  # type: ignore[arg-type]
@@ -60,38 +78,31 @@ class Screen:
         with np.load(folder / LIMITS) as limits:
             self.limits = Limits(**{name: value.item() for name, value in limits.items()})
 
-    def find_pose(self, film: Film) -> Pose:
-        """The pose in which the picture is most like a chest film. Refuses what is like one in none."""
+    def find_pose(self, film: Film) -> tuple[Pose, Verdict]:
+        """The pose in which the picture is most like a chest film. One that is like none stays as it lies."""
         small = replace(film, pixels=resize(film.pixels, self._network.size))
-        if (first := self.log_odds(small)) >= self.limits.sure_chest:
-            return POSES[0]
-        log_odds = [first, *(self.log_odds(pose.apply(small)) for pose in POSES[1:])]
-        if max(log_odds) < self.limits.min_chest:
-            raise Refusal(
-                "the picture is not a frontal chest radiograph: it may be a side (lateral) view, another body"
-                " part, a CT slice, a photograph or a document"
-            )
-        return POSES[np.argmax(log_odds)]
+        if (first := self.judge(small.pixels)).chest >= self.limits.sure_chest:
+            return POSES[0], first
+        verdicts = [first, *(self.judge(pose.apply(small).pixels) for pose in POSES[1:])]
+        best = max(zip(POSES, verdicts, strict=True), key=lambda tried: tried[1].chest)
+        return best if best[1].chest >= self.limits.min_chest else (POSES[0], first)
 
-    def log_odds(self, film: Film) -> float:
-        """That the picture, as it lies, is an upright frontal chest with white bone."""
-        return self._network(
-            film=resize(film.pixels, self._network.size)[None, None] / np.float32(255)
-        ).item()
+    def holds_several(self, film: Film, whole: Verdict) -> bool:
+        """Whether two parts of the picture are each surely a chest, and more like one than the `whole` is."""
+        least = max(self.limits.sure_chest, whole.chest)
+        for rows, columns in _PANELS:
+            bands = np.array_split(film.pixels, rows)
+            panels = (panel for band in bands for panel in np.array_split(band, columns, 1))
+            if (
+                sum(
+                    self.judge(cv2.normalize(panel, None, 0, 255, cv2.NORM_MINMAX)).chest > least
+                    for panel in panels
+                )
+                > 1
+            ):
+                return True
+        return False
 
-    def check_mask(self, mask: Mask, quality: float) -> None:
-        """By shape alone: how white the lungs are is for the score to judge."""
-        limits, area = self.limits, np.count_nonzero(mask)
-        left, _, width, height = cv2.boundingRect(mask.view(np.uint8))
-        on_left = np.count_nonzero(mask[:, : left + width // 2])
-        if not area:
-            fault = "no lungs were found"
-        elif not limits.min_area <= area / mask.size <= limits.max_area:
-            fault = f"it covers {area / mask.size:.0%} of the film"
-        elif width < limits.min_width * height or min(on_left, area - on_left) < limits.min_side * area:
-            fault = "only one lung was found"
-        elif quality < limits.min_quality:
-            fault = f"its quality is {quality:.2f}, and a score needs {limits.min_quality:g}"
-        else:
-            return
-        raise Refusal(f"the lung mask failed: {fault}")
+    def judge(self, pixels: np.ndarray) -> Verdict:
+        film = resize(pixels, self._network.size)[None, None] / np.float32(255)
+        return Verdict(*self._network(film=film).ravel().tolist())

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mavidh.data.columns import NOVELTY
 from mavidh.data.film_content import film_bytes
 from mavidh.errors import MavidhError
 from mavidh.evaluation.analyses.margins import fit_margins
@@ -36,9 +35,7 @@ def bundle_fitted(
         head, int8, figures = (Path(scratch, name) for name in ("head", "int8", "figures"))
         head.mkdir()
         fitted.export(head)
-        reference = training_reference(settings, data, networks, extracted, validated.out_of_fold)
-        reference.write(head)
-        unseen = validated.table.assign(**{NOVELTY: reference.space.novelty(extracted.features[0])})
+        training_reference(settings, data, networks, extracted, validated.out_of_fold).write(head)
         metrics = cross_validated_intervals(validated.table, settings.task)
         severity = ReadyPart(sorted(head.iterdir()), sorted(films["signature"]), Part(metrics=metrics))
         served = (
@@ -65,7 +62,7 @@ def bundle_fitted(
             task=targets.task,
             scales=targets.scales,
             head_columns=targets.columns,
-            margins=fit_margins(unseen, targets.scales),
+            margins=fit_margins(validated.table, targets.scales),
             layout=networks.layout,
         )
         log_bundle(run, draft, served.parts | {"severity": severity}, {})

@@ -11,6 +11,7 @@ import pandas as pd
 from mavidh.data.labels import LabelSet, rated_at_least
 from mavidh.errors import MavidhError
 from mavidh.evaluation.analyses.calibration import Calibrator
+from mavidh.evaluation.analyses.margins import fit_margins, with_held_out_intervals
 from mavidh.evaluation.naming import under
 from mavidh.evaluation.report.card import ReportSettings, ScoredCohort
 from mavidh.inference.drift import REFERENCE, SCORE
@@ -28,8 +29,10 @@ from mavidh.stages.reference import reference_of
 from mavidh.stages.scored_cohort import score_cohort
 from mavidh.stages.served_scores import answers_to, read_films, served_scores
 from mavidh.stages.site_table import SiteCohort, SiteTable
+from mavidh.stages.steadiness import steadiness_of
 from mavidh.stages.taken import StoredModel
 from mavidh.tasks.calibration import Calibration
+from mavidh.tasks.margin import Margin
 from mavidh.tracking.runs import Run
 
 
@@ -42,11 +45,16 @@ class CalibrationSettings:
     folds: int
     seed: int
 
+    @property
+    def asks_for_threshold(self) -> bool:
+        return self.sensitivity is not None or self.specificity is not None
+
 
 @dataclass(frozen=True)
 class _Fitted:
-    calibration: Calibration
+    calibration: Calibration | None
     threshold: float | None
+    margins: dict[str, Margin]
     films: pd.DataFrame  # the scored table, out of fold
 
 
@@ -82,28 +90,49 @@ def calibrate(
             model.manifest,
             calibration=fitted.calibration,
             threshold=fitted.threshold,
+            margins=fitted.margins,
             layout=model.layout,
             lineage=model.manifest.lineage
             | lineage(run, phantoms=model.is_of_phantoms, **facts, **data_tags),
         )
         manifest = _log_bundle(model, draft, site.films, readings, run)
-        run.log_metrics(under(CALIBRATION, asdict(fitted.calibration)))
+        run.log_metrics(under(CALIBRATION, asdict(fitted.calibration)) if fitted.calibration else {})
         run.log_metrics({} if fitted.threshold is None else {"threshold": fitted.threshold})
         log_left_out(site.dropped, run)
         remark = (
-            f"The calibration and any threshold were fitted to {site.name}, and are judged out of fold: each"
-            f" patient by those that were fitted to the other {settings.folds - 1} of {settings.folds} folds."
+            f"The intervals, and any calibration and threshold, were fitted to {site.name}. They are judged"
+            " out of fold: each patient by those that were fitted to other patients."
         )
         card = replace(
             site_card(model, {VALIDATION: site}, run_name, remark), name=settings.name, manifest=manifest
         )
-        log_report(run, card, {VALIDATION: ScoredCohort(site.name, fitted.films, outcome)}, ReportSettings())
+        steadiness = steadiness_of(Pipeline(model.bundle, draft=manifest), fitted.films, cache)
+        after = ScoredCohort(site.name, fitted.films, outcome, steadiness)
+        log_report(run, card, {VALIDATION: after}, ReportSettings())
     print("After, out of fold:")
     show_report(run)
     return run
 
 
 def _fit(
+    model: StoredModel, before: ScoredCohort, readings: pd.DataFrame, settings: CalibrationSettings
+) -> _Fitted:
+    """Each scale that the table is rated on gets new intervals. With no labels, nothing else changes."""
+    manifest, films = model.manifest, before.films
+    needs_line = manifest.task.scale or films["label"].notna().any() or settings.asks_for_threshold
+    if needs_line or not fit_margins(films, manifest.scales):
+        fitted = _fit_calibration(model, before, readings, settings)
+    else:
+        print("The table has ratings and no labels, so only the intervals are fitted.")
+        fitted = _Fitted(manifest.calibration, manifest.threshold, manifest.margins, films)
+    margins = fit_margins(fitted.films, manifest.scales)
+    # Intervals that were fitted around other totals would no longer hold.
+    changed = [scale for scale in manifest.scales if scale.name in margins or scale == manifest.task.scale]
+    kept = {name: margin for name, margin in manifest.margins.items() if name != manifest.task.target}
+    return replace(fitted, margins=kept | margins, films=with_held_out_intervals(fitted.films, changed))
+
+
+def _fit_calibration(
     model: StoredModel, before: ScoredCohort, readings: pd.DataFrame, settings: CalibrationSettings
 ) -> _Fitted:
     """An earlier calibration is replaced, and not built on."""
@@ -121,7 +150,9 @@ def _fit(
         )
     held_out = calibrator.out_of_fold(scored, calibration, folds=settings.folds, seed=settings.seed)
     threshold = calibrator.threshold(calibrator.apply(scored, calibration))
-    return _Fitted(calibration, threshold, pd.concat([held_out, films.drop(index=scored.index)]).sort_index())
+    return _Fitted(
+        calibration, threshold, {}, pd.concat([held_out, films.drop(index=scored.index)]).sort_index()
+    )
 
 
 def _without_learnt(model: StoredModel, site: SiteCohort) -> SiteCohort:

@@ -35,7 +35,14 @@ def evaluate(settings: Settings, data: Data, run: Run) -> None:
         bundle = run.download(BUNDLE, Path(scratch))
         model = StoredModel(bundle, Pipeline(bundle))
         cohorts = {
-            role: score_cohort(model, data.names[role], films, labels, settings.cache)
+            role: score_cohort(
+                model,
+                data.names[role],
+                films,
+                labels,
+                settings.cache,
+                evaluation.steadiness if role == VALIDATION else 0,
+            )
             for role, films in data.reports.items()
         }
         controls = {} if out_of_fold is None else refit_controls(settings, model, data, out_of_fold)

@@ -11,8 +11,8 @@ _HEADLINES = re.compile(
     r"|network/held_out_(error|map_dice)|opacity_map/test_dice"
     r"|cv/(auroc|projection_auroc|(?!score_)\w+_(spearman|(?<!relative_)mae|pearson|kappa))"
     r"|tree/.*accuracy|leak_free/(validation/auroc|tree/validation_accuracy)"
-    r"|(?!cv/)[\w-]+/(((ap_films|control_\w+|peer_\w+)/)?auroc|refused|trend/follows|sensitivity|specificity)"
-    r"|(?!cv/)[\w-]+/(?!control_|peer_|lab_)\w+/(readers/|change/)?(mae|pearson|kappa)"
+    r"|(?!cv/)[\w-]+/(((ap_films|control_\w+|peer_\w+)/)?auroc|refused|flag_rate|steadiness/worst|trend/follows|sensitivity|specificity)"
+    r"|(?!cv/)[\w-]+/(?!control_|peer_|lab_)\w+/(readers/|change/)?(mae|pearson|kappa|coverage)"
 )
 
 

@@ -126,4 +126,7 @@ def _unused_sections(config: Mapping[str, Any]) -> dict[str, str]:
         if model := _section(config, "take").get(part):
             reason = f"that part is taken from {model}, and take.{part}=null would train it"
             unused |= dict.fromkeys((*sections, "task") if part == "severity" else sections, reason)
+    # A network learns its map of opacity from the mask set, also where the segmenter is taken.
+    if config.get("network") and "network" not in unused and MISSING not in str(config.get("masks")):
+        unused = {name: reason for name, reason in unused.items() if name not in ("masks", "split")}
     return unused

@@ -1,6 +1,7 @@
 """Choose the films that a network is fine-tuned on, and cut out their lungs."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import pandas as pd
 from mavidh.data.film_content import film_bytes, opacity_mask
 from mavidh.data.splits import patient_folds
 from mavidh.errors import Refusal
-from mavidh.imaging.preprocess import Preprocessing, cut, resize
+from mavidh.imaging.alterations import alter_at_random
+from mavidh.imaging.preprocess import cut, resize
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import lungs_only
 from mavidh.inference.lungs import LungFinder, finder_files
@@ -62,11 +64,13 @@ def cut_out_lungs(settings: Settings, films: pd.DataFrame, finder: Path) -> tupl
     preprocessing = settings.preprocess
     assert settings.network and preprocessing
     size = max(_SIZE, *(member.backbone.root["size"] for member in settings.network.trained.values()))
+    twins = any(member.module.root.get("twins") for member in settings.network.trained.values())
+    shape = (len(films), 5 if twins else 3, size, size)
 
     def cut_all(folder: Path) -> None:
         lung_finder = LungFinder(finder, preprocessing)
-        layers = np.lib.format.open_memmap(folder / "layers.npy", "w+", np.uint8, (len(films), 3, size, size))
-        found = map_ahead(lambda film: _layers(film, lung_finder, preprocessing, size), films.itertuples())
+        layers = np.lib.format.open_memmap(folder / "layers.npy", "w+", np.uint8, shape)
+        found = map_ahead(lambda film: _layers(film, lung_finder, size, twins), films.itertuples())
         refusals: list[str | None] = []
         for row, result in enumerate(progress(found, "Cutting out lungs", total=len(films))):
             refusals.append(str(result) if isinstance(result, Refusal) else None)
@@ -75,18 +79,25 @@ def cut_out_lungs(settings: Settings, films: pd.DataFrame, finder: Path) -> tupl
         (folder / "refusals.json").write_text(json.dumps(refusals))
 
     pictures = films[["digest", "opacity_digest"]].to_csv()
-    key = digest([*map(sha256, finder_files(finder))], preprocessing, size, pictures, code_digest(__name__))
+    key = digest([*map(sha256, finder_files(finder))], preprocessing, shape, pictures, code_digest(__name__))
     folder = build_once(settings.cache / "lungs" / key, cut_all)
     refusals = pd.Series(json.loads((folder / "refusals.json").read_bytes()), films.index, object)
     return Examples(films, np.load(folder / "layers.npy", mmap_mode="r"))[refusals.isna()], refusals
 
 
-def _layers(film: Any, finder: LungFinder, preprocessing: Preprocessing, size: int) -> np.ndarray | Refusal:
+def _layers(film: Any, finder: LungFinder, size: int, twin: bool) -> np.ndarray | Refusal:
     try:
         lungs = finder.find(film_bytes(film))
     except Refusal as refusal:
         return refusal
-    picture, weights = lungs_only(lungs, preprocessing)
+    picture, weights = lungs_only(lungs, finder.settings)
     opaque = opacity_mask(film, lungs.film) * lungs.weights if film.has_map else np.zeros_like(lungs.weights)
-    layers = picture, 255 * weights, 255 * cut(opaque, lungs.box, len(picture))
+    layers = [picture, 255 * weights, 255 * cut(opaque, lungs.box, len(picture))]
+    if twin:
+        # It goes through the reader and the segmenter too, since their wavering is part of what moves a score.
+        rng = np.random.default_rng(list(film.digest.encode()))
+        with suppress(Refusal):
+            altered = finder.find(alter_at_random(lungs.film.unsquashed(), rng))
+            picture, weights = lungs_only(altered, finder.settings)
+        layers += [picture, 255 * weights]
     return np.array([resize(layer, size) for layer in layers]).round().clip(0, 255)

@@ -124,7 +124,7 @@ def prepare(settings: Settings) -> Data:
     folder = build_once(settings.cache / "prepare" / key, examine, still_holds=still_holds)
     about = json.loads((folder / _ABOUT).read_bytes())
     tables = {role: pd.read_parquet(folder / f"{role}.parquet") for role in about["names"]}
-    if settings.split:
+    if settings.split and "masks" in tables:
         tables["masks"]["split"] = split_masks(tables["masks"], **dict(settings.split))
     dropped, scales = pd.read_parquet(folder / "dropped.parquet"), [Scale(**kept) for kept in about["scales"]]
     return Data(tables, about["names"], dropped, scales, about["sources"], loaded.notes)

@@ -13,15 +13,19 @@ from mavidh.evaluation.report.card import ScoredCohort
 from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.parts import learnt_by
 from mavidh.stages.served_scores import read_films, served_scores
+from mavidh.stages.steadiness import FILMS, steadiness_of
 from mavidh.stages.taken import StoredModel
 
 _NAMED = 3
 
 
 def score_cohort(
-    model: StoredModel, title: str, films: pd.DataFrame, labels: LabelSet, cache: Path
+    model: StoredModel, title: str, films: pd.DataFrame, labels: LabelSet, cache: Path, altered: int = FILMS
 ) -> ScoredCohort:
-    """`labels` is the label set that the model was trained on. Films that it has learnt from are marked."""
+    """`labels` is the label set that the model was trained on. Films that it has learnt from are marked.
+
+    Steadiness is measured on `altered` films.
+    """
     task, outcome = model.manifest.task, Outcome.of(films, labels)
     films = films.assign(label=outcome.labels)
     films = films.join(served_scores(model.pipeline, read_films(model.pipeline, films, cache)))
@@ -41,7 +45,9 @@ def score_cohort(
     is_judged = task.kind == "binary" and films["label"].notna().any()
     if is_judged:
         print(outcome, flush=True)
-    return ScoredCohort(title, films, outcome if is_judged else None)
+    return ScoredCohort(
+        title, films, outcome if is_judged else None, steadiness_of(model.pipeline, films, cache, altered)
+    )
 
 
 def unknown_history(model: StoredModel) -> list[str]:

@@ -6,8 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from mavidh.data.film_content import film_bytes
-from mavidh.imaging.preprocess import resize
-from mavidh.imaging.reader import read_film
 from mavidh.inference.bundle import sha256
 from mavidh.inference.screen import LIMITS, NETWORK
 from mavidh.inference.threads import map_ahead
@@ -37,25 +35,26 @@ def train_screen(settings: Settings, data: Data) -> ReadyPart:
     if "film_digest" in eligible:
         eligible["digest"] = eligible["film_digest"].fillna(eligible["digest"])
     films = eligible[["file", "digest", "signature"]].head(network.max_films)
+    is_real = settings.data.generate is None
 
     def train(folder: Path) -> None:
         from mavidh.training.export.network import export_network
-        from mavidh.training.screen.datamodule import DRAWN_AT
-        from mavidh.training.screen.fit import fit_screen
+        from mavidh.training.screen.fit import fit_screen, small_film
 
-        pictures = map_ahead(
-            lambda film: resize(read_film(film_bytes(film), size=2 * DRAWN_AT).pixels, DRAWN_AT),
-            films.itertuples(),
-        )
+        pictures = map_ahead(lambda film: small_film(film_bytes(film)), films.itertuples())
         # Its batches are drawn on the CPU, which takes longer than so small a network's steps.
         fitted = fit_screen(
-            list(pictures), seed=settings.seed, accelerator="cpu", **network.model_dump(exclude={"max_films"})
+            list(pictures),
+            refuse_phantoms=is_real,
+            seed=settings.seed,
+            accelerator="cpu",
+            **network.model_dump(exclude={"max_films"}),
         )
         export_network(fitted, folder / NETWORK, inputs=["film"], size=network.size)
         record_learnt(folder, films)
 
     sources = data.sources["training"], data.sources.get("masks")
-    recipe = f"screen-{digest(sources, network, settings.seed, code_digest(__name__))}"
+    recipe = f"screen-{digest(sources, network, is_real, settings.seed, code_digest(__name__))}"
     folder = build_once(part_folder(cache, recipe, "".join(films["digest"]), eligible["digest"]), train)
     limits_folder = build_once(cache / f"limits-{digest(limits, code_digest(__name__))}", limits.save)
     return ReadyPart([folder / NETWORK, limits_folder / LIMITS], list(read_learnt(folder).values()))

@@ -147,6 +147,7 @@ class EvaluationSettings(Section):
     densenet_weights: str | None
     cases: NonNegativeInt
     timelines: NonNegativeInt
+    steadiness: NonNegativeInt = 40
 
 
 class PaperAnalysis(Section):

@@ -21,7 +21,7 @@ _COLUMN = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 # The columns of a cohort's table, and of a table of scores.
 _TAKEN = re.compile(
     r"file|name|row|patient|label|went_icu|day|date|projection|sex|modality|reader|cohort|digest|signature"
-    r"|status|score|reason|note|decision|model|mask_quality|threshold|picture|learnt|flagged|novelty"
+    r"|status|score|reason|note|decision|model|mask_quality|threshold|picture|learnt|flagged"
     r"|(icu|involved|lab|peer|subset|control|predicted|fold)_.*"
 )
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from mavidh.data.columns import NOVELTY, prediction_column
+from mavidh.data.columns import prediction_column
 from mavidh.evaluation.metrics.agreement import with_total
 from mavidh.evaluation.metrics.changes import successive_changes
 from mavidh.evaluation.metrics.intervals import known
-from mavidh.tasks.margin import COVERAGE, Margin, signs_of_difficulty
+from mavidh.tasks.margin import COVERAGE, Margin, interval_columns, intervals_of, signs_of_difficulty
 from mavidh.tasks.scale import Scale
 
 FEWEST_FILMS = 9  # with fewer, even the largest error covers less than nine in ten
@@ -21,7 +21,7 @@ _SURE_OF_CHANGE = 0.8  # of the errors in a change are smaller, either way; so o
 
 
 def fit_margins(films: pd.DataFrame, scales: Sequence[Scale]) -> dict[str, Margin]:
-    """`films` has ratings, their `predicted_` columns, and `novelty`. A scale with few films gets none."""
+    """`films` has ratings and their `predicted_` columns. A scale with few films gets none."""
     rated = {}
     for scale in scales:
         table = with_total(films, scale)
@@ -31,7 +31,7 @@ def fit_margins(films: pd.DataFrame, scales: Sequence[Scale]) -> dict[str, Margi
         return {}
     # All scales tell which films are hard, so that one with few films gains from the others.
     errors = pd.concat([_errors(*each) for each in rated.values()], ignore_index=True)
-    signs, sizes = signs_of_difficulty(errors["share"], errors[NOVELTY]), errors["size"].to_numpy()
+    signs, sizes = signs_of_difficulty(errors["share"]), errors["size"].to_numpy()
     # An error is set against what the other patients lead one to expect, as a new patient's will be.
     fold, ratios = pd.factorize(errors["patient"])[0] % _FOLDS, np.zeros(len(errors))
     for held_out in (fold == number for number in np.unique(fold)):
@@ -44,10 +44,21 @@ def fit_margins(films: pd.DataFrame, scales: Sequence[Scale]) -> dict[str, Margi
     return margins
 
 
+def with_held_out_intervals(films: pd.DataFrame, scales: Sequence[Scale]) -> pd.DataFrame:
+    """A scored table whose intervals were fitted to other patients. Those that cannot be are NaN."""
+    ends, fold = [], pd.factorize(films["patient"])[0] % _FOLDS
+    for held_out in (fold == number for number in np.unique(fold)):
+        totals = {scale.name: films[prediction_column(scale.name)][held_out] for scale in scales}
+        found = intervals_of(totals, scales, fit_margins(films[~held_out], scales))
+        ends.append(pd.DataFrame(found, films.index[held_out]))
+    columns = [column for scale in scales for column in interval_columns(scale.name)]
+    return films.assign(**pd.concat(ends).reindex(columns=columns))
+
+
 def _errors(scale: Scale, films: pd.DataFrame) -> pd.DataFrame:
     share = scale.share(films[prediction_column(scale.name)])
     size = (share - scale.share(films[scale.name])).abs()
-    return films[["patient", NOVELTY]].assign(scale=scale.name, share=share, size=size)
+    return films[["patient"]].assign(scale=scale.name, share=share, size=size)
 
 
 def _difficulty(signs: np.ndarray, sizes: np.ndarray) -> np.ndarray:

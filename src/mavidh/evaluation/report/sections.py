@@ -12,6 +12,8 @@ from mavidh.data.outcome import Outcome
 from mavidh.evaluation.analyses import cases as single_patients
 from mavidh.evaluation.analyses.groups import grouping
 from mavidh.evaluation.analyses.results import PROJECTION, CohortResults, cohort_results
+from mavidh.evaluation.analyses.steadiness import Steadiness
+from mavidh.evaluation.analyses.trust import Trust, measure_trust
 from mavidh.evaluation.metrics.agreement import Agreement, with_total
 from mavidh.evaluation.metrics.intervals import known
 from mavidh.evaluation.naming import slug, title, under
@@ -30,6 +32,7 @@ class ScoredCohort:
     title: str
     films: pd.DataFrame
     outcome: Outcome | None = None
+    steadiness: Steadiness | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Section:
     partly_rated: dict[str, int]  # by a scale's title: the films that have some of its regions, but no total
     cases: dict[str, pd.DataFrame]
     timelines: list[single_patients.Timeline]
+    trust: list[Trust]
+    steadiness: Steadiness | None
 
     @property
     def whole(self) -> CohortResults:
@@ -71,10 +76,21 @@ class Section:
     def decisions(self) -> Counter[str]:
         return Counter(decision for decision in self.films.get("decision", pd.Series()).dropna() if decision)
 
+    @property
+    def flagged(self) -> pd.Series:
+        """The note of each film that is flagged for review."""
+        films = self.films.reindex(columns=["flagged", "note"])
+        return films["note"][films["flagged"].eq(True)]
+
     def metrics(self) -> dict[str, float]:
         metrics = {f"{self.name}/learnt": float(len(self.learnt))} if "learnt" in self.films else {}
         for prefix, results in self.results.items():
             metrics |= under(prefix, results.metrics())
+        metrics[f"{self.name}/flag_rate"] = len(self.flagged) / max(len(self.films), 1)
+        for trust in self.trust:
+            metrics |= under(self.name, trust.metrics())
+        if self.steadiness:
+            metrics |= under(self.name, under("steadiness", self.steadiness.metrics()))
         return metrics
 
     def figures(self) -> dict[str, Figure]:
@@ -140,6 +156,8 @@ def cohort_section(
         if target and target.predicted
         else single_patients.disagreeing(films, cases),
         timelines=single_patients.timelines(films, timelines),
+        trust=list(measure_trust(films, manifest)),
+        steadiness=cohort.steadiness,
     )
 
 

@@ -10,8 +10,6 @@ from mavidh.training.screen.drawing import Picture, annotate, blur, smooth_noise
 def augment(rng: Generator, picture: Picture) -> Picture:
     """Change the framing, exposure, processing and lung opacity of a square picture from 0 to 1."""
     side = len(picture)
-    if rng.random() < 0.5:
-        picture = picture[:, ::-1]
     if rng.random() < 0.4:  # the screen must accept opaque lungs
         clouds = np.clip(rng.uniform(0.2, 0.7) + 0.3 * smooth_noise(rng, side, rng.integers(2, 6)), 0, 0.85)
         picture = picture + np.maximum(rng.uniform(0.6, 1) - picture, 0) * clouds

@@ -8,10 +8,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mavidh.training.precision import fastest_layout
+from mavidh.training.resample import average_to
+
+_CELLS = 2  # each way, over which a layer is averaged
+_SHRINKAGE = 0.01  # of the mean variance
 
 
 class ScreenNetwork(nn.Module):
-    """Gives the log-odds (batch,) that a film is an upright frontal chest with white bone.
+    """Gives each film's `Verdict`, as (batch, 4).
 
     Films are (batch, 1, size, size), from 0 to 1. `channels` has the width of each convolution, and each
     change of width halves the picture.
@@ -19,22 +23,59 @@ class ScreenNetwork(nn.Module):
 
     def __init__(self, channels: Sequence[int]):
         super().__init__()
-        self.layers = nn.Sequential()
-        for before, after in pairwise([2, *channels]):
-            self.layers.append(nn.Conv2d(before, after, 3, 1 if before == after else 2, 1, bias=False))
-            self.layers.extend([nn.BatchNorm2d(after), nn.ReLU()])
-        self.layers.append(nn.Conv2d(channels[-1], 1, 1))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(before, after, 3, 1 if before == after else 2, 1, bias=False),
+                nn.BatchNorm2d(after),
+                nn.ReLU(),
+            )
+            for before, after in pairwise([3, *channels])
+        )
+        self.head = nn.Conv2d(channels[-1], 3, 1)
+        self.centre = nn.Buffer(torch.zeros(_CELLS**2 * sum(channels)))
+        self.whitening = nn.Buffer(torch.eye(len(self.centre)))
 
     def forward(self, films: Tensor) -> Tensor:
-        return self.region_logits(films).mean(1)
+        maps = self._maps(films)
+        distance = ((_pooled(maps) - self.centre) @ self.whitening).square().sum(1, keepdim=True).sqrt()
+        return torch.cat([self.head(maps[-1]).mean((2, 3)), distance], 1)
 
     def region_logits(self, films: Tensor) -> Tensor:
-        """The log-odds of each region of each film, as (batch, regions)."""
+        """The three log-odds of each region of each film, as (batch, 3, regions)."""
+        return self.head(self._maps(films)[-1]).flatten(2)
+
+    @torch.no_grad()
+    def remember(self, films: Tensor) -> None:
+        """Strangeness becomes the Mahalanobis distance from these, (films, copies, size, size).
+
+        Its unit is the median of unseen films, of which the first copy counts.
+        """
+        batches = (self._maps(batch.flatten(0, 1)[:, None]) for batch in films.split(32))
+        features = torch.cat([*map(_pooled, batches)]).double().unflatten(0, films.shape[:2])
+        unseen = torch.arange(len(films)) % 5 == 4
+        seen = features[~unseen].flatten(0, 1)
+        centre, covariance = seen.mean(0), seen.T.cov()
+        shrunk = covariance + _SHRINKAGE * covariance.diag().mean() * torch.eye(len(centre))
+        whitening = torch.linalg.cholesky(shrunk.inverse())
+        distances = ((features[unseen if unseen.any() else ..., 0, :] - centre) @ whitening).norm(dim=1)
+        self.centre.copy_(centre)
+        self.whitening.copy_(whitening / distances.median())
+
+    def _maps(self, films: Tensor) -> list[Tensor]:
         # Local contrast normalisation shows ribs and spine even where the lungs are as white as the heart.
         detail = films - _local_mean(films)
         detail = detail / (_local_mean(detail.abs()) + 0.01)
-        both = torch.cat([4 * films - 2, detail], 1)
-        return self.layers(both.contiguous(memory_format=fastest_layout(films.device))).flatten(1)
+        # A convolution cannot tell the heart's side unless it knows where it is.
+        across = torch.linspace(-2, 2, films.shape[-1], device=films.device).expand_as(films)
+        inputs = torch.cat([4 * films - 2, detail, across], 1)
+        maps = [inputs.contiguous(memory_format=fastest_layout(films.device))]
+        for block in self.blocks:
+            maps.append(block(maps[-1]))
+        return maps[1:]
+
+
+def _pooled(maps: list[Tensor]) -> Tensor:
+    return torch.cat([average_to(layer, _CELLS).flatten(1) for layer in maps], 1)
 
 
 def _local_mean(films: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from mavidh.data.phantoms import draw_phantom
 from mavidh.inference.screen import POSES
 from mavidh.training.screen.augmentation import augment
 from mavidh.training.screen.drawing import Picture, annotate, blur, smooth_noise, write_text
@@ -95,6 +96,24 @@ def scan_slice(rng: Generator, film: Picture) -> Picture:
     return canvas.pixels
 
 
+def coronal_slice(rng: Generator, film: Picture) -> Picture:
+    """A CT slice along the body has a film's outline, but flat tissue and no rib across its lungs."""
+    side, canvas = len(film), _Canvas(rng, film, rng.uniform(0.55, 0.95))
+    lungs = blur(draw_phantom(int(rng.integers(1000)), size=side).mask.astype(np.float32), 0.01)
+    around = blur(lungs, 0.035)
+    canvas.pixels += rng.uniform(0, 0.05) * np.sign(smooth_noise(rng, side, rng.integers(4, 14)))
+    vessels = np.maximum(smooth_noise(rng, side, rng.integers(25, 70)) - rng.uniform(0, 1), 0)
+    patches = np.maximum(smooth_noise(rng, side, rng.integers(5, 20)), 0)
+    canvas.paint(
+        lungs, rng.uniform(0, 0.25) + vessels * rng.uniform(0.1, 0.4) + patches * rng.uniform(0, 0.4)
+    )
+    ribs = (abs(around - 0.15) < 0.08) & (abs(canvas.x - 0.5) > 0.2) & (canvas.y < 0.8)
+    canvas.paint(ribs * np.sin(canvas.y * rng.uniform(50, 80)).clip(0), 1)
+    canvas.paint(canvas.oval(0.5, 0.5, 0.06, 1) * np.sin(canvas.y * 45) ** 2 * rng.uniform(0, 0.8), 1)
+    canvas.paint(1 - canvas.oval(0.5, 0.7, rng.uniform(0.48, 0.9), rng.uniform(0.7, 1.2)), 0)
+    return _cut(canvas.pixels.clip(0, 1), *rng.uniform(0, 0.08, 2), *rng.uniform([0.92, 0.75], 1))
+
+
 def limbs(rng: Generator, film: Picture) -> Picture:
     """Long bones in their flesh, side by side like knees or fingers."""
     canvas = _Canvas(rng, film, rng.uniform(0, 0.15))
@@ -145,7 +164,7 @@ def page(rng: Generator, film: Picture) -> Picture:
 
 
 _KINDS: tuple[Callable[[Generator, Picture], Picture], ...] = (
-    *(one_lung, side_view, scan_slice, body_part, scene) * 2,
+    *(one_lung, side_view, scan_slice, coronal_slice, body_part, scene) * 2,
     *(panels, pattern, limbs, noise, page),
 )
 

@@ -30,14 +30,17 @@ class Augmentation:
     noise: float  # the standard deviation of Gaussian noise, in half the films
     lettering: float  # the share of films that get a strip like burnt-in text
     abdomen: float = 0  # the share of their height that the lungs lose to the abdomen, in half the films
+    local_contrast: float = 0  # how far the contrast is evened out place by place, in half the films
+    wires: float = 0  # the share of films that get bright lines, like leads and tubes
+    cropping: float = 0  # the share of films that are cropped, so that a lung runs off their edge
 
     def __call__(self, films: Tensor, masks: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """Takes films and masks (batch, 1, n, n) and gives them (batch, 1, size, size), all from 0 to 1."""
         if self.abdomen:
             films, masks = self._lengthen_abdomen(films, masks)
-        layers = self._affine(self._flatten(films), masks)
+        layers = self._affine(self._even_out_contrast(self._flatten(films)), masks)
         films, masks = functional.interpolate(layers, size, mode="bilinear", antialias=True).split(1, dim=1)
-        return self._add_lettering(self._change_intensity(films, masks)), masks
+        return self._add_lettering(self._change_intensity(self._add_wires(films), masks)), masks
 
     def _lengthen_abdomen(self, films: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Published films end just under the lungs, so masks would leak down a bedside film's abdomen."""
@@ -64,6 +67,29 @@ class Augmentation:
         spread, mean = torch.std_mean(flat, (2, 3), keepdim=True)
         return (0.5 + (flat - mean) * _EQUALISED_SPREAD / spread.clamp(1e-3)).clamp(0, 1)
 
+    def _even_out_contrast(self, films: Tensor) -> Tensor:
+        """As CLAHE does, which brings out the ribs over the abdomen as if they lay over lung."""
+        if not self.local_contrast:
+            return films
+
+        def local_mean(pictures: Tensor) -> Tensor:
+            return functional.interpolate(average_to(pictures, 10), films.shape[-2:], mode="bilinear")
+
+        detail = films - local_mean(films)
+        evened = 0.5 + 0.25 * detail / (local_mean(detail.abs()) + 0.02)
+        return films.lerp(evened, self.local_contrast * _uniform(1, films)[0].relu()).clamp(0, 1)
+
+    def _add_wires(self, films: Tensor) -> Tensor:
+        """Each is the line along which a smooth random surface is zero."""
+        if not self.wires:
+            return films
+        surfaces = torch.randn(len(films), 3, 3, 3, device=films.device)
+        surfaces = functional.interpolate(surfaces, films.shape[-2:], mode="bicubic", align_corners=True)
+        slopes = torch.hypot(*torch.gradient(surfaces, dim=(2, 3))) + 1e-6
+        lines = (1 - surfaces.abs() / slopes).relu().amax(1, keepdim=True)
+        chance, ink = _uniform(2, films).abs()
+        return films.lerp(films.new_ones(()), lines * ink * (chance < self.wires))
+
     def _affine(self, films: Tensor, masks: Tensor) -> Tensor:
         angle, zoom, stretch, right, down, side, edge = _uniform(7, films).flatten(1)
         angle = torch.deg2rad(angle * self.degrees)
@@ -73,12 +99,28 @@ class Augmentation:
             *(width * angle.cos(), -height * angle.sin(), 2 * self.shift * right),
             *(width * angle.sin(), height * angle.cos(), 2 * self.shift * down),
         ]
-        grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), list(films.shape), False)
+        matrices = self._crop(torch.stack(rows, 1).view(-1, 2, 3))
+        grid = functional.affine_grid(matrices, list(films.shape), False)
         layers = functional.grid_sample(torch.cat([films, masks], 1), grid, align_corners=False)
         # Three films in four repeat their edge pixels, so that the network cannot rely on a black surround.
         extended = sample_with_border(films, grid)
         layers[edge > -0.5, :1] = extended[edge > -0.5]
         return layers
+
+    def _crop(self, matrices: Tensor) -> Tensor:
+        """Otherwise a mask would round off before the edge, and hide that the lung is cut."""
+        if not self.cropping:
+            return matrices
+        chance, amount, axis, side = _uniform(4, matrices).flatten(1)[..., None]
+        lost = (
+            (chance.abs() < self.cropping)
+            * (0.2 + 0.25 * amount.abs())
+            * torch.cat([axis > 0.3, axis <= 0.3], 1)
+        )
+        stretch, shift = matrices[..., :2], matrices[..., 2:]
+        return torch.cat(
+            [stretch * (1 - lost[:, None]), shift + stretch @ (side.sign() * lost)[..., None]], 2
+        )
 
     def _change_intensity(self, films: Tensor, masks: Tensor) -> Tensor:
         gamma, strength, noise = _uniform(3, films)

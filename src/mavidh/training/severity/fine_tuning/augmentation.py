@@ -12,9 +12,9 @@ from mavidh.training.severity.model import Targets
 
 
 class Batch(NamedTuple):
-    layers: (
-        Tensor  # (batch, 4, n, n), from 0 to 1: the lungs, their mask, their opacity, and where that is known
-    )
+    # (batch, 4 or 6, n, n), from 0 to 1: the lungs, their mask, their opacity, where that is known, and perhaps a
+    # twin's lungs and mask.
+    layers: Tensor
     ratings: Tensor  # (batch, ratings), as shares of their ranges; NaN where unknown
 
 
@@ -48,9 +48,11 @@ class Augmentation:
     shading: float  # the spread of a smooth change in brightness
     noise: float  # the standard deviation of Gaussian noise
 
-    def __call__(self, batch: Batch, sides: Sides, size: int) -> Batch:
-        """Gives layers of `size`."""
+    def __call__(self, batch: Batch, sides: Sides, size: int, twins: int = 0) -> Batch:
+        """Gives four layers of `size`. The twins of the first `twins` films follow the rest, with no map."""
         layers, ratings = self._swap(self._mirror(batch, sides), sides)
+        altered = functional.pad(layers[:twins, -2:], (0, 0, 0, 0, 0, 2))
+        layers, ratings = torch.cat([layers[:, :4], altered]), torch.cat([ratings, ratings[:twins]])
         film, rest = self._warp(layers, size).split([1, 3], 1)
         return Batch(torch.cat([self._change_intensity(film, rest[:, :1]), rest], 1), ratings)
 

@@ -9,7 +9,7 @@ from mavidh.training.severity.model import Targets
 
 
 class SeverityDataModule(EpochDataModule):
-    """Batches of layers (batch, 3, n, n) in 8 bits, whether each has a map, and ratings as shares.
+    """Batches of layers as in `Examples`, whether each has a map, and ratings as shares.
 
     An epoch draws `films_per_epoch` films by their `weight`, so its cost does not grow with the data.
     """

@@ -17,7 +17,9 @@ class Examples:
     """`films` has a row for each of `layers`: its `patient`, any ratings, and whether it `has_map`."""
 
     films: pd.DataFrame
-    layers: np.ndarray  # (films, 3, n, n) in 8 bits: the picture of the lungs, their mask and their opacity
+    # (films, 3 or 5, n, n) in 8 bits: the picture of the lungs, their mask and their opacity, and perhaps the
+    # picture and the mask of a twin, which is an altered copy of the film.
+    layers: np.ndarray
 
     def __getitem__(self, rows: pd.Series) -> Self:
         return type(self)(self.films[rows].reset_index(drop=True), self.layers[rows.to_numpy()])
@@ -50,7 +52,7 @@ class Examples:
         """Of the films that have some opacity."""
         overlaps = []
         for row in np.flatnonzero(self.films["has_map"]):
-            _, lungs, truth = self.layers[row] > 127
+            _, lungs, truth = self.layers[row, :3] > 127
             if truth.any():
                 overlaps.append(dice(lungs & (resize(maps[row], len(lungs)) > OPAQUE), truth))
         return {"map_dice": float(np.mean(overlaps))} if overlaps else {}

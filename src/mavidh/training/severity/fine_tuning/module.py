@@ -1,6 +1,7 @@
 """How the severity network learns: its losses, metrics and schedule."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 import torch
@@ -25,6 +26,9 @@ class SeverityModule(LightningModule):
 
     The backbone learns at `backbone_rate` and the rest at `learning_rate`. An error in a rating counts in
     proportion to its size, or squared if it is under the share `tolerance` of the scale.
+
+    The share `twins` of each batch is also seen as an altered copy. How far its ratings are from the film's
+    own counts by `steadiness_weight`.
     """
 
     def __init__(
@@ -38,12 +42,15 @@ class SeverityModule(LightningModule):
         weight_decay: float,
         tolerance: float,
         map_weight: float,
+        twins: float = 0,
+        steadiness_weight: float = 0,
     ):
         super().__init__()
         self.network, self.augment, self._sides = network.train(), augment, Sides(targets)
         keep_slow_convolutions_in_float(network)
         self.learning_rate, self.backbone_rate, self.weight_decay = learning_rate, backbone_rate, weight_decay
         self.tolerance, self.map_weight = tolerance, map_weight
+        self.twins, self.steadiness_weight = twins, steadiness_weight
         # A total's share of its range is the mean of its regions' shares.
         made_of = [
             [name in (column, targets.scale_of[column].name) for name in targets.ratings]
@@ -62,12 +69,16 @@ class SeverityModule(LightningModule):
         self.network.to(memory_format=fastest_layout(self.trainer.strategy.root_device))
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
+        twins = ceil(self.twins * len(batch[0]))
         # Only the network runs in mixed precision: 16 bits are too coarse for a sampling grid or the loss.
         with torch.autocast(self.device.type, enabled=False):
-            changed = self.augment(_unpack(batch), self._sides, self.network.size)
+            changed = self.augment(_unpack(batch), self._sides, self.network.size, twins)
         prediction = self.network(*changed.layers[:, :2].split(1, 1))
         with torch.autocast(self.device.type, enabled=False):
             loss = self._loss(prediction, changed)
+            if twins:
+                moves = prediction.ratings[-twins:] - prediction.ratings[:twins]
+                loss = loss + self.steadiness_weight * moves.abs().mean()
         self.log("network/train_loss", loss, on_step=False, on_epoch=True, sync_dist=True)
         return loss
 
@@ -97,7 +108,7 @@ class SeverityModule(LightningModule):
         )
         rating_loss = (errors * ~batch.ratings.isnan() * self.rating_weights).sum(1).mean()
 
-        lungs, opacity, known = average_to(batch.layers[:, 1:], MAP_SIZE).split(1, 1)
+        lungs, opacity, known = average_to(batch.layers[:, 1:4], MAP_SIZE).split(1, 1)
         weights, truth = lungs * known, (opacity / lungs.clamp(1e-3)).clamp(max=1)
         errors = functional.binary_cross_entropy_with_logits(
             prediction.opacity, truth, weights, reduction="none"
@@ -115,4 +126,4 @@ class SeverityModule(LightningModule):
 def _unpack(batch: Sequence[Tensor]) -> Batch:
     layers, has_map, ratings = batch
     known = has_map[:, None, None, None].expand_as(layers[:, :1])
-    return Batch(torch.cat([layers / 255, known.float()], 1), ratings)
+    return Batch(torch.cat([layers[:, :3] / 255, known.float(), layers[:, 3:] / 255], 1), ratings)

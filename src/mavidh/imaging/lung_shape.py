@@ -1,0 +1,35 @@
+"""Measures of a lung mask that tell whether the film shows the whole of both lungs."""
+
+import cv2
+import numpy as np
+
+from mavidh.imaging.masks import Mask
+from mavidh.tasks.scale import ZONES
+
+_EDGE = 0.03  # of the side; a mask rounds off just short of the film's edge
+
+
+def parting(mask: Mask) -> int:
+    """The column between the lungs: the one in the middle third of their box that holds least lung."""
+    left, _, width, _ = cv2.boundingRect(mask.view(np.uint8))
+    start, stop = left + width // 3, left + 2 * width // 3
+    return start + int(np.count_nonzero(mask[:, start : stop + 1], axis=0).argmin())
+
+
+def edge_contact(mask: Mask) -> dict[str, float]:
+    """For each edge of the film: how broad a lung is where it meets that edge, as a share of its broadest."""
+    middle, edge = parting(mask), round(_EDGE * len(mask))
+    contacts = []
+    for lung in (mask[:, :middle], mask[:, : middle - 1 : -1]):  # each with its outer side first
+        across, down = (np.count_nonzero(lung, axis=axis) for axis in (1, 0))
+        widest, tallest = across.max(initial=1), down.max(initial=1)
+        contacts.append([across[edge] / widest, across[-1 - edge] / widest, down[: edge + 1][-1] / tallest])
+    return dict(zip(("top", "bottom", "side"), np.max(contacts, 0).tolist(), strict=True))
+
+
+def zone_fill(mask: Mask) -> dict[str, float]:
+    """The share of each zone's sixth of the lungs' box that is lung."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box = mask[top : top + height, left : left + width]
+    zones = (zone for half in np.array_split(box, 2, 1) for zone in np.array_split(half, 3))
+    return {name: np.count_nonzero(zone) / zone.size for name, zone in zip(ZONES, zones, strict=True)}

@@ -1,0 +1,90 @@
+"""Whether a film can be scored, and whether a person should look at it first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from mavidh.errors import Refusal
+from mavidh.imaging.film import Film
+from mavidh.imaging.lung_shape import edge_contact, zone_fill
+from mavidh.imaging.masks import Mask
+from mavidh.imaging.plausibility import fine_detail
+from mavidh.inference.screen import Limits, Screen, Verdict
+
+_LONG = 1.45  # times as long as broad; two films in a row are about 2
+_NEAR_MISS = 3  # log-odds under the limit; a chest that is cut short can fall this far
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """Of an upright film. It goes by shape: how white the lungs are is for the score to judge."""
+
+    screen: Screen
+    film: Film
+    verdict: Verdict
+    mask: Mask
+    quality: float
+
+    def flags(self) -> tuple[str, ...]:
+        """The reasons for review. Raises `Refusal` if the film cannot be scored at all."""
+        cause, (short, long) = self._refusal(), sorted(self.film.proportions)
+        if (cause or long > _LONG * short) and self.screen.holds_several(self.film, self.verdict):
+            raise Refusal("the picture holds several films: give each in a file of its own")
+        if cause:
+            raise Refusal(cause)
+        return tuple(self._doubts())
+
+    def _refusal(self) -> str:
+        limits, verdict = self.screen.limits, self.verdict
+        fault = mask_fault(self.mask, self.quality, limits)
+        is_cut = not fault and self._cut[1] > limits.max_contact
+        is_nearly_chest = verdict.chest > limits.min_chest - _NEAR_MISS and self.quality > limits.flag_quality
+        if is_cut and (verdict.chest >= limits.min_chest or is_nearly_chest):
+            return f"a large part of a lung is cut off at the {self._cut[0]} of the film"
+        if verdict.chest < limits.min_chest:
+            return (
+                "the picture is not a frontal chest radiograph: it may be a side (lateral) view, another body"
+                " part, a CT slice, a photograph or a document"
+            )
+        if verdict.drawn > limits.max_drawn:
+            return "the picture is a drawn phantom, and this model has learnt from real films"
+        if fine_detail(self.film.pixels) < limits.min_detail:
+            return "the film has too little detail: it is blurred, or very small"
+        if verdict.strangeness > limits.max_strangeness:
+            return "the picture is too unlike those that this model has learnt from"
+        return fault and f"the lung mask failed: {fault}"
+
+    def _doubts(self) -> Iterator[str]:
+        limits, fill = self.screen.limits, zone_fill(self.mask)
+        if self.quality < limits.flag_quality:
+            yield "the lung mask is doubtful"
+        if self._cut[1] > limits.flag_contact:
+            yield f"a lung may be cut off at the {self._cut[0]}"
+        if absent := [zone.replace("_", " ") for zone, share in fill.items() if share < limits.flag_zone]:
+            yield f"hardly any lung was found in the {' and '.join(absent)} zone"
+        if self.verdict.mirrored > limits.flag_mirrored:
+            yield "the film looks mirrored, so right and left may be swapped"
+        if self.verdict.strangeness > limits.flag_strangeness:
+            yield "the film is unlike the training films"
+
+    @cached_property
+    def _cut(self) -> tuple[str, float]:
+        return max(edge_contact(self.mask).items(), key=lambda edge: edge[1])
+
+
+def mask_fault(mask: Mask, quality: float, limits: Limits) -> str:
+    """Empty if the mask could be of two lungs."""
+    left, _, width, height = cv2.boundingRect(mask.view(np.uint8))
+    area, on_left = np.count_nonzero(mask), np.count_nonzero(mask[:, : left + width // 2])
+    if not area:
+        return "no lungs were found"
+    if not limits.min_area <= area / mask.size <= limits.max_area:
+        return f"it covers {area / mask.size:.0%} of the film"
+    if width < limits.min_width * height or min(on_left, area - on_left) < limits.min_side * area:
+        return "only one lung was found"
+    if quality < limits.min_quality:
+        return f"its quality is {quality:.2f}, and a score needs {limits.min_quality:g}"
+    return ""
