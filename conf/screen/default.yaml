@@ -13,12 +13,13 @@ limits: # stored in the bundle
   min_width: 0.5 # of that box over its height; a single lung is narrower
   min_quality: 0.7 # the Dice that the segmenter's probabilities expect of the mask
   min_detail: 0.22 # fine structure over coarse
-  max_contact: 0.78 # a lung's breadth where it meets the film's edge, as a share of its broadest
+  max_contact: 0.82 # a lung's breadth where it meets the film's edge, as a share of its broadest
+  max_base_contact: 0.6 # the same at the bottom, where a whole lung ends in a point
   max_drawn: 4.0 # log-odds of a phantom
   max_strangeness: 4.0 # distance from the training films, where 1 is usual
   # A film past one of these is scored, and flagged for review.
   flag_quality: 0.9
-  flag_contact: 0.7
+  flag_contact: 0.85 # as a share of those two limits
   flag_zone: 0.002 # the share of a zone's part of the lungs' box that is lung
   flag_mirrored: 4.5 # log-odds
   flag_strangeness: 1.7

@@ -107,6 +107,7 @@ def test_a_table_with_only_ratings_refits_the_intervals_and_nothing_else(table, 
 
 def test_the_gate_can_ask_for_steadiness(table):
     metrics = run_of(cli("calibrate", "1", "--cohort", table("ward.csv", "label"))).metrics
-    assert metrics["validation/steadiness/border"] == 0 < (worst := metrics["validation/steadiness/worst"])
+    worst = metrics["validation/steadiness/worst"]
+    assert metrics["validation/steadiness/border"] == 0 < worst
     assert "FAIL" in cli("promote", "2", f"gate.max_move={worst / 2}", status=1).out
     cli("promote", "2", f"gate.max_move={2 * worst}")

@@ -58,7 +58,7 @@ def test_each_doubt_is_flagged_with_its_reason(inspect):
         "mask is doubtful": {"quality": 0.72},
         "left lower zone": {"mask": no_base},
         "mirrored": {"verdict": Verdict(9, mirrored=6)},
-        "unlike the training films": {"verdict": Verdict(9, strangeness=2.1)},
+        "unlike the training films": {"verdict": Verdict(9, strangeness=1.85)},
     }
     assert inspect() == ()
     for reason, change in doubts.items():

@@ -12,6 +12,7 @@ from mavidh.training.extractors.backbone import Backbone
 from mavidh.training.severity.fine_tuning.augmentation import Augmentation, Batch, Sides
 from mavidh.training.severity.fine_tuning.examples import Examples
 from mavidh.training.severity.fine_tuning.fit import label_by_teacher
+from mavidh.training.severity.fine_tuning.module import SeverityModule
 from mavidh.training.severity.fine_tuning.network import Ensemble, RatingNetwork
 from mavidh.training.severity.model import Targets
 
@@ -85,3 +86,39 @@ def test_an_epoch_draws_each_film_as_often_as_its_weight_says_across_processes()
         return [row for sampler in samplers for row in sampler]
 
     assert np.bincount(drawn(0)).tolist() == [6, 2, 0, 4] and drawn(0) == drawn(0) != drawn(1)
+
+
+def test_a_twin_is_mirrored_with_its_film_and_teaches_no_map():
+    torch.manual_seed(0)
+    layers, ratings = torch.rand(16, 6, 8, 8), torch.rand(16, len(TARGETS.ratings))
+    layers[:, 4:] = layers[:, :2] / 2
+    changed = Augmentation(**STILL | {"mirror": True})(Batch(layers, ratings), Sides(TARGETS), 8, twins=6)
+    films, twins = changed.layers[:6], changed.layers[16:]
+    assert not torch.allclose(films[:, 1], layers[:6, 1], atol=0.01) and not twins[:, 2:].any()
+    torch.testing.assert_close(twins[:, :2], films[:, :2] / 2, atol=2e-3, rtol=0)
+    torch.testing.assert_close(changed.ratings[16:], changed.ratings[:6], equal_nan=True)
+
+
+def test_the_loss_grows_with_the_gap_between_a_film_and_its_twin():
+    def gap(layers):
+        losses, made = [], network()
+        for weight in (0, 1):
+            rates = {
+                "learning_rate": 0,
+                "backbone_rate": 0,
+                "weight_decay": 0,
+                "tolerance": 0.1,
+                "map_weight": 1,
+            }
+            module = SeverityModule(
+                made, TARGETS, Augmentation(**STILL), **rates, twins=0.5, steadiness_weight=weight
+            )
+            module.log = lambda *_, **__: None
+            losses.append(
+                module.training_step([layers, torch.ones(4, dtype=bool), torch.ones(4, len(TARGETS.ratings))])
+            )
+        return (losses[1] - losses[0]).item()
+
+    torch.manual_seed(0)
+    unlike = torch.randint(256, (4, 5, 64, 64), dtype=torch.uint8)
+    assert gap(unlike) > 1e-3 and gap(unlike[:, [0, 1, 2, 0, 1]]) == pytest.approx(0, abs=1e-5)

@@ -40,7 +40,7 @@ class Inspection:
     def _refusal(self) -> str:
         limits, verdict = self.screen.limits, self.verdict
         fault = mask_fault(self.mask, self.quality, limits)
-        is_cut = not fault and self._cut[1] > limits.max_contact
+        is_cut = not fault and self._cut[1] > 1
         is_nearly_chest = verdict.chest > limits.min_chest - _NEAR_MISS and self.quality > limits.flag_quality
         if is_cut and (verdict.chest >= limits.min_chest or is_nearly_chest):
             return f"a large part of a lung is cut off at the {self._cut[0]} of the film"
@@ -72,7 +72,13 @@ class Inspection:
 
     @cached_property
     def _cut(self) -> tuple[str, float]:
-        return max(edge_contact(self.mask).items(), key=lambda edge: edge[1])
+        """The edge that a lung meets most broadly, and that contact as a share of its limit."""
+        limits = self.screen.limits
+        shares = {
+            edge: contact / (limits.max_base_contact if edge == "bottom" else limits.max_contact)
+            for edge, contact in edge_contact(self.mask).items()
+        }
+        return max(shares.items(), key=lambda share: share[1])
 
 
 def mask_fault(mask: Mask, quality: float, limits: Limits) -> str:

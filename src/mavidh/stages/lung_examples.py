@@ -94,7 +94,7 @@ def _layers(film: Any, finder: LungFinder, size: int, twin: bool) -> np.ndarray 
     opaque = opacity_mask(film, lungs.film) * lungs.weights if film.has_map else np.zeros_like(lungs.weights)
     layers = [picture, 255 * weights, 255 * cut(opaque, lungs.box, len(picture))]
     if twin:
-        # It goes through the reader and the segmenter too, since their wavering is part of what moves a score.
+        # It goes through the reader and the segmenter too, since their wavering also moves a score.
         rng = np.random.default_rng(list(film.digest.encode()))
         with suppress(Refusal):
             altered = finder.find(alter_at_random(lungs.film.unsquashed(), rng))

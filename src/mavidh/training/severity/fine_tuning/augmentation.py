@@ -12,8 +12,8 @@ from mavidh.training.severity.model import Targets
 
 
 class Batch(NamedTuple):
-    # (batch, 4 or 6, n, n), from 0 to 1: the lungs, their mask, their opacity, where that is known, and perhaps a
-    # twin's lungs and mask.
+    # (batch, 4 or 6, n, n), from 0 to 1: the lungs, their mask, their opacity, where that is known, and
+    # perhaps a twin's lungs and mask.
     layers: Tensor
     ratings: Tensor  # (batch, ratings), as shares of their ranges; NaN where unknown
 
