@@ -39,7 +39,7 @@ def test_one_table_of_totals_gives_a_model_that_rates_and_passes_its_gate(table,
 
     rows = scores(*films, "--explain", "explained")
     assert rows["mrale"].is_monotonic_increasing and rows["mrale"][0] < 4 and rows["mrale"][2] > 16
-    assert cv2.imread(f"explained/{films[2].name}.png").shape == (640, 1080, 3)
+    assert cv2.imread(f"explained/{films[2].name}.png").shape[1:] == (1280, 3)
     source, ward = mavidh.load(CANDIDATE).manifest, mavidh.load("models:/ward/1").manifest
     for graph in ("segmenter.onnx", "screen.onnx", "extractor.onnx"):
         assert ward.files[graph] == source.files[graph]

@@ -1,11 +1,15 @@
 """What a model says of one film."""
 
+import io
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from PIL import Image
+
+from mavidh.errors import MavidhError
 from mavidh.inference.lungs import Lungs
-from mavidh.inference.manifest import Manifest
+from mavidh.inference.manifest import Manifest, Output
 from mavidh.inference.opacity import OpacityMap
 from mavidh.tasks.margin import interval_columns
 
@@ -40,6 +44,32 @@ class Answer:
         """The 90% interval of that scale's total, if the model gives one."""
         low, high = interval_columns(scale)
         return (self.intervals[low], self.intervals[high]) if low in self.intervals else None
+
+    def value(self, output: Output) -> float:
+        """One of the numbers that its manifest declares."""
+        by_kind = {
+            "finding": self.findings,
+            "rating": self.ratings,
+            "contribution": self.contributions,
+            "involvement": self.involvement,
+            "interval": self.intervals,
+        }
+        return by_kind[output.kind][output.source]
+
+    def draw(self) -> Image.Image:
+        """The picture that `mavidh score --explain` writes."""
+        from mavidh.inference.explanation import draw_explanation
+
+        if not (self.lungs and self.manifest):
+            raise MavidhError(f"This answer has no film to draw: {self.reason or 'it was left out'}")
+        return Image.fromarray(draw_explanation(self, self.lungs, self.manifest)[..., ::-1])
+
+    def _repr_png_(self) -> bytes | None:
+        """For notebooks. On None they show the text, which gives a refusal's reason."""
+        if not (self.lungs and self.manifest):
+            return None
+        self.draw().save(content := io.BytesIO(), "png")
+        return content.getvalue()
 
     def record(self) -> dict[str, Any]:
         """The fields that are plain values, as a server sends them."""

@@ -1,104 +1,193 @@
-"""An answer, drawn on its film."""
+"""An answer as one picture: the plain film, the film with outlines, and the figures below them."""
+
+import textwrap
+from typing import Literal
 
 import cv2
 import numpy as np
 
-from mavidh.imaging.preprocess import resize
+from mavidh.imaging.film import Film
 from mavidh.inference.answer import Answer
 from mavidh.inference.lungs import Lungs
 from mavidh.inference.manifest import Manifest
-from mavidh.tasks.scale import ZONES, Scale
+from mavidh.inference.outlines import Outlines, label_legend, legend, trace
+from mavidh.tasks.margin import COVERAGE
+from mavidh.tasks.scale import Scale
 
-_SIDE, _PANEL, _LISTED = 640, 440, 12
-_WHITE, _GREY, _RAISES, _LOWERS = (255, 255, 255), (170, 170, 170), (20, 130, 240), (230, 160, 70)  # BGR
+SIDE = 640  # of each film's square; the picture is two wide, and the films are at its top
+_MARGIN, _ROW, _LISTED, _PAPER = 20, 30, 12, 24
+_WHITE, _GREY, _TRACK, _BAND = (255, 255, 255), (175, 175, 175), (70, 70, 70), (150, 150, 150)
+ORANGE, BLUE, _YELLOW = (20, 150, 255), (240, 175, 80), (80, 225, 255)  # BGR
+
+Colour = tuple[int, int, int]
 
 
 def draw_explanation(answer: Answer, lungs: Lungs, manifest: Manifest) -> np.ndarray:
-    """The film with its regions' ratings, beside the ratings or what moves the score most. In BGR."""
-    by_region = [scale for scale in manifest.scales if scale.has_regions_in(answer.ratings)]
-    scale = max(by_region, key=lambda scale: (scale == manifest.task.scale, len(scale.regions)), default=None)
-    height, width = lungs.film.proportions
-    tint = answer.opacity.on_film() if answer.opacity else _tint_by_zone(_zone_shares(answer, scale), lungs)
-    film = cv2.resize(_tinted_film(tint, lungs), (round(_SIDE * width / height), _SIDE))
-    box = np.reshape(lungs.box, (2, 2)) * np.array(film.shape[1::-1]) / len(lungs.weights)
-    if scale:
-        for (region, zones), column in zip(scale.regions.items(), scale.region_columns, strict=True):
-            half, third = np.mean([divmod(ZONES.index(zone), 3) for zone in zones], axis=0)
-            x, y = box[0] + (box[1] - box[0]) * [0.25 + half / 2, (third + 0.5) / 3]
-            initials = "".join(word[0] for word in region.split("_")).upper()
-            _write(film, f"{initials} {answer.ratings[column]:.1f}", x - 28, y + 8, 0.7, _WHITE)
-    return np.hstack([film, _panel(answer, manifest)])
+    """(height, 2 * SIDE, 3), in BGR. The height grows with what there is to say."""
+    plain = cv2.cvtColor(in_proportion(lungs.film, SIDE), cv2.COLOR_GRAY2BGR)
+    outlined = _outlined(plain.copy(), trace(answer, lungs, manifest))
+    columns = [_ratings(answer, manifest), _contributions(answer, manifest)]
+    height = max(map(len, columns))
+    figures = [np.vstack([column, _paper(height - len(column), SIDE)]) for column in columns]
+    return np.vstack(
+        [
+            np.hstack([_framed(plain), _framed(outlined)]),
+            _legend(manifest),
+            _headline(answer, manifest),
+            np.hstack(figures),
+            _footer(answer),
+        ]
+    )
 
 
-def _zone_shares(answer: Answer, scale: Scale | None) -> np.ndarray:
-    """(thirds, halves): each zone's rating from 0 to 1. The patient's right is the film's left."""
-    if scale is None:
-        return np.zeros((3, 2))
-    ratings = np.array([answer.ratings[column] for column in scale.region_columns])
-    covers = np.array([np.isin(ZONES, zones) for zones in scale.regions.values()])
-    shares = (ratings - scale.low) / (scale.high - scale.low) @ covers / covers.sum(0).clip(1)
-    return shares.reshape(2, 3).T
+def in_proportion(film: Film, side: int) -> np.ndarray:
+    """The upright film, no longer squashed, with its longer edge `side` pixels long."""
+    height, width = (max(1, round(side * edge / max(film.proportions))) for edge in film.proportions)
+    method = cv2.INTER_AREA if side < len(film.pixels) else cv2.INTER_CUBIC
+    return cv2.resize(film.pixels, (width, height), interpolation=method)
 
 
-def _tint_by_zone(shares: np.ndarray, lungs: Lungs) -> np.ndarray:
-    places = np.arange(len(lungs.weights)) + 0.5
-    thirds = np.digitize(places, np.linspace(lungs.box.top, lungs.box.bottom, 4)[1:-1])
-    halves = np.digitize(places, [(lungs.box.left + lungs.box.right) / 2])
-    return shares[np.ix_(thirds, halves)] * lungs.weights
+def _outlined(film: np.ndarray, outlines: Outlines) -> np.ndarray:
+    size = np.array(film.shape[1::-1])
+    for lines, colour, thickness in ((outlines.lungs, BLUE, 1), (outlines.marked, ORANGE, 2)):
+        points = [(line * size).astype(np.int32) for line in lines]
+        cv2.polylines(film, points, True, colour, thickness, cv2.LINE_AA)
+    for text, x, y in outlines.labels:
+        _tag(film, text, x * size[0], y * size[1], 0.55)
+    return film
 
 
-def _tinted_film(strength: np.ndarray, lungs: Lungs) -> np.ndarray:
-    weights, tint = resize(lungs.weights, _SIDE), 0.35 * resize(strength, _SIDE)[..., None]
-    film = (resize(lungs.film.pixels, _SIDE)[..., None] * (1 - tint) + tint * _RAISES).astype(np.uint8)
-    outlines, _ = cv2.findContours((weights > 0.5).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return cv2.drawContours(film, outlines, -1, _LOWERS, 1, cv2.LINE_AA)
+def _framed(film: np.ndarray) -> np.ndarray:
+    """In the middle of a square, with the patient's sides marked."""
+    square, (height, width) = _paper(SIDE, SIDE), film.shape[:2]
+    top, left = (SIDE - height) // 2, (SIDE - width) // 2
+    square[top : top + height, left : left + width] = film
+    for side, x in (("R", left + 24), ("L", left + width - 24)):
+        _tag(square, side, x, top + 26, 0.9)
+    return square
 
 
-def _panel(answer: Answer, manifest: Manifest) -> np.ndarray:
-    panel, scale = np.full((_SIDE, _PANEL, 3), 24, np.uint8), manifest.task.scale
-    headline = f"{scale.name[:14]} {answer.ratings[scale.name]:.1f}" if scale else f"score {answer.score:.2f}"
-    _write(panel, headline, 20, 50, 1.1, _WHITE)
-    below = filter(None, [answer.decision, f"mask quality {answer.mask_quality:.2f}"])
-    _write(panel, ", ".join(below), 20, 80, 0.5, _GREY)
-    if scale:
-        _list_ratings(panel, answer, manifest)
+def _legend(manifest: Manifest) -> np.ndarray:
+    strip = _paper(34)
+    _write(strip, "the film as the model was given it", _MARGIN, 22, 0.45, _GREY)
+    x = SIDE + _MARGIN
+    for text, colour in (("lungs", BLUE), (legend(manifest), ORANGE)):
+        cv2.line(strip, (x, 17), (x + 18, 17), colour, 2)
+        _write(strip, text, x + 26, 22, 0.45, _GREY)
+        x += _width(text, 0.45) + 46
+    return strip
+
+
+def _headline(answer: Answer, manifest: Manifest) -> np.ndarray:
+    note = f"Flagged for review: {answer.note}".removesuffix(": ") if answer.flagged else answer.note
+    lines = textwrap.wrap(note, 125)
+    strip = _paper(76 + 24 * len(lines))
+    scale = manifest.task.scale
+    headline = f"{scale.title} {_rating(scale, answer)}" if scale else f"score {answer.score:.2f}"
+    _write(strip, headline, _MARGIN, 36, 1.0, _WHITE, room=SIDE - 2 * _MARGIN)
+    threshold = "" if manifest.threshold is None else f" (threshold {manifest.threshold:.2f})"
+    facts = [answer.decision and answer.decision + threshold, f"mask quality {answer.mask_quality:.2f}"]
+    _write(strip, ", ".join(filter(None, facts)), _MARGIN, 62, 0.5, _GREY)
+    _write(strip, label_legend(manifest), SIDE + _MARGIN, 12, 0.45, _GREY)
+    if shares := ", ".join(f"{side} lung {share:.0%}" for side, share in answer.involvement.items()):
+        _write(strip, f"opaque: {shares}", SIDE + _MARGIN, 62, 0.5, _WHITE)
+    for row, line in enumerate(lines):
+        _write(strip, line, _MARGIN, 90 + 24 * row, 0.55, _YELLOW, room=2 * (SIDE - _MARGIN))
+    return strip
+
+
+def _ratings(answer: Answer, manifest: Manifest) -> np.ndarray:
+    if not manifest.scales:
+        heading = "This model gives no ratings."
+    elif manifest.margins:
+        heading = f"rating, with its {COVERAGE:.0%} interval, on its scale"
     else:
-        _list_contributions(panel, answer)
-    if shares := ", ".join(f"{side} {share:.0%}" for side, share in answer.involvement.items()):
-        _write(panel, f"opaque: {shares}", 20, 102, 0.5, _GREY)
-    _write(panel, answer.note[:56], 20, _SIDE - 45, 0.45, _RAISES)
-    _write(panel, "For research. Not a diagnosis.", 20, _SIDE - 20, 0.45, _GREY)
-    return panel
-
-
-def _list_ratings(panel: np.ndarray, answer: Answer, manifest: Manifest) -> None:
-    _write(panel, "rating, value, range", 20, 125, 0.5, _GREY)
-    for row, scale in enumerate(manifest.scales[:_LISTED]):
-        y, total = 160 + 34 * row, answer.ratings[scale.name]
-        _write(panel, scale.name[:24], 20, y, 0.45, _WHITE)
-        _write(panel, f"{total:.1f}", 215, y, 0.45, _WHITE)
-        cv2.rectangle(
-            panel, (260, y - 14), (260 + round(90 * scale.share(total)), y + 2), _RAISES, cv2.FILLED
+        heading = "rating, on its scale (this model has no intervals)"
+    column = _column(heading, len(manifest.scales))
+    start, length = 440, 150
+    for row, scale in enumerate(manifest.scales):
+        y, interval = 54 + _ROW * row, answer.interval(scale.name)
+        ends = (
+            " ({:.1f} to {:.1f})".format(*interval) if interval else " (no interval)" * bool(manifest.margins)
         )
-        cv2.rectangle(panel, (260, y - 14), (350, y + 2), _GREY)
-        _write(panel, "{:g} to {:g}".format(*scale.total_range), 360, y, 0.45, _GREY)
+        _write(column, scale.title, _MARGIN, y, 0.5, _WHITE, room=170)
+        _write(column, _rating(scale, answer) + ends, 200, y, 0.5, _WHITE, room=205)
+        mark, *band = (
+            start + round(length * scale.share(value))
+            for value in (answer.ratings[scale.name], *(interval or ()))
+        )
+        cv2.rectangle(column, (start, y - 7), (start + length, y - 3), _TRACK, cv2.FILLED)
+        if band:
+            cv2.rectangle(column, (band[0], y - 10), (band[1], y), _BAND, cv2.FILLED)
+        cv2.rectangle(column, (mark - 1, y - 14), (mark + 1, y + 4), _WHITE, cv2.FILLED)
+        low, high = scale.total_range
+        _write(column, f"{low:g}", start - 8, y, 0.45, _GREY, align="right")
+        _write(column, f"{high:g}", start + length + 8, y, 0.45, _GREY)
+    return column
 
 
-def _list_contributions(panel: np.ndarray, answer: Answer) -> None:
+def _rating(scale: Scale, answer: Answer) -> str:
+    total = answer.ratings[scale.name]
+    return f"{scale.class_of(total)}, {total:.1f}" if scale.classes else f"{total:.1f}"
+
+
+def _contributions(answer: Answer, manifest: Manifest) -> np.ndarray:
+    if manifest.task.scale:
+        return _paper(0, SIDE)
+    largest = sorted(answer.contributions.items(), key=lambda pair: -abs(pair[1]))[:_LISTED]
     heading = "finding, value, effect on the log-odds" if answer.findings else "This model names no findings."
-    _write(panel, heading, 20, 125, 0.5, _GREY)
-    largest = sorted(answer.contributions.items(), key=lambda each: -abs(each[1]))[:_LISTED]
-    reach, axis = max([1, *(abs(effect) for _, effect in largest)]), 320
+    column = _column(heading, len(largest))
+    reach, axis = max([1, *(abs(effect) for _, effect in largest)]), 420
     for row, (name, effect) in enumerate(largest):
-        y = 160 + 34 * row
-        _write(panel, name[:24], 20, y, 0.45, _WHITE)
-        _write(panel, f"{answer.findings[name]:.2f}", 215, y, 0.45, _WHITE)
-        end = axis + round(50 * effect / reach)
-        cv2.rectangle(panel, (axis, y - 14), (end, y + 2), _RAISES if effect > 0 else _LOWERS, cv2.FILLED)
-        _write(panel, f"{effect:+.2f}", 380, y, 0.45, _GREY)
+        y, end = 54 + _ROW * row, axis + round(100 * effect / reach)
+        _write(column, name, _MARGIN, y, 0.5, _WHITE, room=210)
+        _write(column, f"{answer.findings[name]:.2f}", 290, y, 0.5, _WHITE, align="right")
+        cv2.rectangle(column, (axis, y - 12), (end, y + 2), ORANGE if effect > 0 else BLUE, cv2.FILLED)
+        _write(column, f"{effect:+z.2f}", 590, y, 0.5, _GREY, align="right")
+    return column
 
 
-def _write(picture: np.ndarray, text: str, x: float, y: float, scale: float, colour: tuple[int, ...]) -> None:
-    for shift, ink in ((1, (0, 0, 0)), (0, colour)):  # a shadow, to be legible on bone
-        place = round(x) + shift, round(y) + shift
-        cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 1, cv2.LINE_AA)
+def _footer(answer: Answer) -> np.ndarray:
+    strip = _paper(40)
+    _write(strip, f"model {answer.model}", _MARGIN, 24, 0.5, _WHITE, room=SIDE - 2 * _MARGIN)
+    _write(strip, "For research. Not a diagnosis.", SIDE + _MARGIN, 24, 0.5, _GREY)
+    return strip
+
+
+def _column(heading: str, rows: int) -> np.ndarray:
+    column = _paper(36 + _ROW * rows, SIDE)
+    _write(column, heading, _MARGIN, 24, 0.5, _GREY)
+    return column
+
+
+def _paper(height: int, width: int = 2 * SIDE) -> np.ndarray:
+    return np.full((height, width, 3), _PAPER, np.uint8)
+
+
+def _tag(picture: np.ndarray, text: str, x: float, y: float, size: float) -> None:
+    """Centred on a dark patch, to be legible on bone."""
+    reach, rise = _width(text, size) // 2 + 4, round(13 * size) + 3
+    x, y = round(min(max(x, reach), picture.shape[1] - reach)), round(y)
+    cv2.rectangle(picture, (x - reach, y - rise), (x + reach, y + rise), (_PAPER,) * 3, cv2.FILLED)
+    _write(picture, text, x - reach + 4, y + round(10 * size), size, _WHITE)
+
+
+def _width(text: str, size: float) -> int:
+    return cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)[0][0]
+
+
+def _write(
+    picture: np.ndarray,
+    text: str,
+    x: int,
+    y: int,
+    size: float,
+    colour: Colour,
+    *,
+    align: Literal["left", "right"] = "left",
+    room: int = SIDE,
+) -> None:
+    """Text that is wider than `room` is made smaller, so that no name is cut."""
+    size *= min(1, room / max(_width(text, size), 1))
+    x -= _width(text, size) if align == "right" else 0
+    cv2.putText(picture, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
