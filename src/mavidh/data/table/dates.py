@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, time
+from typing import NamedTuple
 
 #: A cell's possible dates, by the order of its parts. A form that has only one order has the key "".
 Readings = dict[str, date]
@@ -26,6 +27,22 @@ _NAMED = (
     re.compile(rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}"),
     re.compile(rf"{_MONTH}[-/. ]*{_DAY}[-/., ]+{_YEAR}"),
 )
+_OFFSET = r"\s*(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$"
+# A colon before the hour is the one after a date, as SAS writes: 04mar2020:14:30:00.
+_WRITTEN_CLOCK = re.compile(
+    r"(?:^|[t\s_,]|\d{4}:|[a-z]\d\d:)(?P<hour>\d\d?)(?=:|\s*[ap]m)(?::(?P<minute>\d\d))?"
+    rf"(?::(?P<second>\d\d))?(?:[.,]\d+)?\s*(?P<half>[ap]m)?{_OFFSET}"
+)
+_PACKED_CLOCK = re.compile(
+    rf"(?:\d{{8}}[t_ ]?)?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?(?:\.\d+)?{_OFFSET}"
+)
+
+
+class Clock(NamedTuple):
+    """In seconds."""
+
+    since_midnight: int
+    ahead_of_utc: int | None  # None where no zone is stated
 
 
 def readings(cell: str) -> Readings:
@@ -47,6 +64,22 @@ def readings(cell: str) -> Readings:
                 if name.startswith(match["month"]):
                     return _valid({"": (match["year"], str(month), match["day"])})
     return {}
+
+
+def clock_in(cell: str) -> Clock | None:
+    """The time of day in a lower-case cell, alone or after a date. Raises `ValueError` for 25:00."""
+    if not (match := _WRITTEN_CLOCK.search(cell) or _PACKED_CLOCK.fullmatch(cell)):
+        return None
+    parts = match.groupdict("")
+    hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
+    if (half := parts.get("half")) and hour <= 12:
+        hour = hour % 12 + 12 * (half == "pm")
+    time(hour, minute, second)
+    offset = None
+    if zone := parts["zone"]:
+        digits = re.sub(r"\D", "", zone).ljust(4, "0")
+        offset = (-1 if zone[0] == "-" else 1) * (3600 * int(digits[:2]) + 60 * int(digits[2:]))
+    return Clock(3600 * hour + 60 * minute + second, offset)
 
 
 def settle(cell: Readings, *evidence: set[frozenset[str]]) -> set[date]:

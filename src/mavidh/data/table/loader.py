@@ -1,9 +1,7 @@
 """A user's own cohort, from a CSV or an .xlsx."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from unicodedata import normalize
 
 import pandas as pd
 
@@ -11,6 +9,7 @@ from mavidh.data.cohort import COLUMNS, Cohort
 from mavidh.data.columns import Columns, is_optional_column
 from mavidh.data.ratings import rating_ranges
 from mavidh.data.table.cells import Cells, is_radiograph
+from mavidh.data.table.files import locate
 from mavidh.data.table.header import column_key
 from mavidh.data.table.notes import repeated_file_notes, unread_notes
 from mavidh.data.table.ratings import read_ratings
@@ -100,7 +99,7 @@ def _plain_columns(cells: Cells, theirs: Mapping[str, str], folder: Path) -> pd.
     names, patients = cells.text(theirs["file"]), cells.ids(theirs["patient"])
     films = pd.DataFrame(
         {
-            "file": names.map(lambda written: _locate(written, folder)),
+            "file": names.map(lambda written: locate(written, folder)),
             "name": names,
             "row": names.index,
             "patient": patients,
@@ -123,13 +122,3 @@ def _optional_columns(cells: Cells, theirs: Mapping[str, str]) -> pd.DataFrame:
             if is_optional_column(ours)
         }
     )
-
-
-def _locate(written: str, folder: Path) -> str:
-    if not written:
-        return ""
-    # Windows separates folders with backslashes, and macOS stores accents as characters of their own.
-    written = written.replace("\\", "/")
-    spellings = (normalize("NFC", written), normalize("NFD", written))
-    found = next((name for name in (written, *spellings) if os.path.lexists(folder / name)), spellings[0])
-    return os.path.normpath(folder / found)

@@ -10,8 +10,16 @@ from mavidh.data.table.header import Records, column_key, header_row
 from mavidh.errors import MavidhError
 
 
+class MissingColumn(MavidhError):
+    """A command that can be told a column's name adds how."""
+
+
 def read_table(
-    path: str | Path, *, required: Collection[str] = (), number_repeats: bool = False
+    path: str | Path,
+    *,
+    required: Collection[str] = (),
+    number_repeats: bool = False,
+    keep_unnamed: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV or an .xlsx with every cell as stripped text, indexed by line or row number.
 
@@ -20,8 +28,9 @@ def read_table(
     Two columns of one name are an error, or with `number_repeats`, the second is `NAME_2`.
     `attrs["delimiter"]`, which is "" for a workbook, lets `Cells` tell decimals from thousands.
     `attrs["unnamed"]` counts from 1 the columns that hold something and are left out for want of a name.
+    With `keep_unnamed` they stay, as `column_N`. `attrs["names"]` has each column's name as it was written.
     """
-    # These need the extra `train`, and `mavidh download` imports the loaders without it.
+    # Their libraries are slow to import, and most commands read no table.
     from mavidh.data.table.delimited import check_quotes, read_delimited
     from mavidh.data.table.workbook import is_workbook, read_workbook
 
@@ -50,14 +59,7 @@ def read_table(
     if delimiter:
         check_quotes(rows, width=len(header), delimiter=delimiter, path=path)
         _check_widths(rows, len(header), delimiter, path)
-    columns = {
-        name: [cells[position].strip() if position < len(cells) else "" for cells in rows.values()]
-        for position, name in enumerate(header)
-        if name
-    }
-    table = pd.DataFrame(columns, index=pd.Index(list(rows), dtype=int), dtype=str)
-    table.attrs["delimiter"] = delimiter
-    table.attrs["unnamed"] = sorted(
+    unnamed = sorted(
         {
             position + 1
             for cells in rows.values()
@@ -65,6 +67,19 @@ def read_table(
             if cell.strip() and not any(header[position : position + 1])
         }
     )
+    names = {name: cell.strip() for name, cell in zip(header, records[start], strict=True) if name}
+    for number in unnamed if keep_unnamed else ():
+        name = f"column_{number}"
+        while name in header:
+            name += "_"
+        header[number - 1] = names[name] = name
+    columns = {
+        name: [cells[position].strip() if position < len(cells) else "" for cells in rows.values()]
+        for position, name in enumerate(header)
+        if name
+    }
+    table = pd.DataFrame(columns, index=pd.Index(list(rows), dtype=int), dtype=str)
+    table.attrs |= {"delimiter": delimiter, "unnamed": unnamed, "names": names}
     return table
 
 
@@ -73,7 +88,9 @@ def _check_header(header: list[str], required: Collection[str], path: Path) -> N
         found = ", ".join(filter(None, header))
         if not found.isprintable():
             raise MavidhError(f"{path} is not a table. Save it as CSV or .xlsx.")
-        raise MavidhError(f"{path} has no column {', '.join(map(repr, missing))}. Its columns are: {found}.")
+        raise MissingColumn(
+            f"{path} has no column {', '.join(map(repr, missing))}. Its columns are: {found}."
+        )
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise MavidhError(f"{path} has more than one column named {repeated[0]!r}.")
 

@@ -49,6 +49,12 @@ def timeline(cells: Cells, columns: Mapping[str, str], patients: pd.Series) -> d
     return days
 
 
+def days_or_ordinals(cells: Cells, column: str) -> pd.Series:
+    """A column's numbers of days or, if it holds dates, their `date.toordinal`. NaN where unknown."""
+    days, dated = _days_or_dates(cells, column, _readings(cells, column))
+    return days.fillna(_ordinals(cells, column, dated, set()))
+
+
 def _readings(cells: Cells, column: str) -> dict[int, Readings]:
     """By row, for each cell that is not unknown."""
     texts = cells.text(column).items()

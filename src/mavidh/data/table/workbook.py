@@ -3,11 +3,12 @@
 import re
 import warnings
 import zipfile
-from datetime import date
+from datetime import date, datetime, time
 from pathlib import Path
 
 import openpyxl
 from openpyxl.cell import Cell
+from openpyxl.styles.numbers import is_datetime
 from openpyxl.workbook import Workbook
 from openpyxl.worksheet.worksheet import Worksheet
 
@@ -89,6 +90,9 @@ def _text(cell: Cell, written: Cell) -> str:
         # A formula that a program wrote has no result yet. It stays a formula, so that it is reported.
         uncalculated = written.data_type == "f" and cell.data_type != "str"
         return str(getattr(written.value, "text", written.value)) if uncalculated else ""
+    # Excel has no dates without a time: it shows midnight as one, by the cell's format.
+    if isinstance(value, datetime) and value.time() == time() and is_datetime(cell.number_format) == "date":
+        return value.date().isoformat()
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, bool) or not isinstance(value, int | float):
