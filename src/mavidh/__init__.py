@@ -4,6 +4,11 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    import pandas as pd
+
+    from mavidh.inference.answer import Answer
     from mavidh.inference.pipeline import Pipeline
 
 __version__ = "0.1.0"
@@ -24,3 +29,10 @@ def load(uri: str | os.PathLike[str] = CHAMPION) -> Pipeline:
     from mavidh.serving.locate import load_pipeline
 
     return load_pipeline(os.fspath(uri))
+
+
+def to_frame(answers: Iterable[Answer]) -> pd.DataFrame:
+    """A row for each answer, with the columns that `mavidh score` writes. It takes `score_many`'s result."""
+    from mavidh.inference.frame import answers_frame
+
+    return answers_frame(answers)

@@ -1,4 +1,3 @@
-import csv
 import shutil
 from pathlib import Path
 
@@ -7,27 +6,11 @@ import image_forms as forms
 import numpy as np
 import pytest
 from harness import CANDIDATE, cli
+from scoring import rows
 
 from mavidh.data.phantoms import draw_phantom
 from mavidh.imaging.masks import dice
-
-
-@pytest.fixture(scope="module")
-def bundle(trained_project, demo_run, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(trained_project)
-        return demo_run.download("bundle", tmp_path_factory.mktemp("model"))
-
-
-@pytest.fixture
-def score(bundle, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments, status=0: cli("score", *arguments, "--model", bundle, status=status)
-
-
-def rows(path):
-    with Path(path).open(newline="") as table:
-        return list(csv.DictReader(table))
+from mavidh.inference.explanation import ORANGE, SIDE
 
 
 def test_one_bad_file_does_not_stop_the_rest(score, films):
@@ -54,10 +37,10 @@ def test_masks_have_the_films_own_size_and_a_file_each(score):
         assert dice(cv2.imread(f"masks/{name}.png", 0) > 0, truth) > 0.9
 
 
-def test_an_explanation_tints_sick_lungs_more(score, films):
+def test_an_explanation_outlines_sick_lungs_and_not_clear_ones(score, films):
     score(films[0], films[2], "--explain", "explained")
-    clear, severe = (cv2.imread(f"explained/{film.name}.png")[:, :640].astype(float) for film in films[::2])
-    assert (severe[..., 2] - severe[..., 0]).mean() > (clear[..., 2] - clear[..., 0]).mean() + 3
+    clear, severe = (cv2.imread(f"explained/{film.name}.png")[:SIDE, SIDE:] for film in films[::2])
+    assert not (clear == ORANGE).all(-1).any() and (severe == ORANGE).all(-1).sum() > 1000
 
 
 def test_a_name_like_a_formula_stays_text(score, films):

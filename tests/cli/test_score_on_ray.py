@@ -93,6 +93,23 @@ def test_ray_writes_what_one_machine_does_though_a_worker_is_killed(archive, tmp
     assert not [child for child in psutil.wait_procs(children, timeout=60)[1] if child.status() != "zombie"]
 
 
+def test_ray_keeps_a_tables_columns_and_draws_the_same_pictures(project, films, tmp_path):
+    table = tmp_path / "ward.csv"
+    table.write_text(f"file,patient\n{films[0]},007\n,008\ngone.png,009\n{films[2]},010\n{films[0]},011\n")
+
+    def outputs(engine):
+        names = {"--output": "csv", "--report": "html", "--explain": "pictures"}
+        return [part for option, end in names.items() for part in (option, tmp_path / f"{engine}.{end}")]
+
+    cli("score", table, "--model", CANDIDATE, *outputs("local"), status=1)
+    with on_ray(table, *outputs("ray")) as process:
+        assert process.communicate(timeout=600)[1].splitlines()[-1] == "3 scored, 2 refused"
+    for end in ("csv", "html"):
+        assert (tmp_path / f"ray.{end}").read_text() == (tmp_path / f"local.{end}").read_text()
+    local, ray = (sorted((tmp_path / f"{name}.pictures").rglob("*.png")) for name in ("local", "ray"))
+    assert len(ray) == 2 and [*map(Path.read_bytes, ray)] == [*map(Path.read_bytes, local)]
+
+
 def test_a_workers_error_on_a_running_cluster_has_no_traceback(project, films, tmp_path):
     (tmp_path / "masks" / f"{films[2].name}.png").mkdir(parents=True)
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")  # or `ray start` asks which cloud this is

@@ -1,6 +1,8 @@
 """`mavidh score`."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import click
 
 import mavidh
+from mavidh.cli.columns import column_option
 from mavidh.errors import MavidhError
 
 SOME_REFUSED = 1
@@ -19,6 +22,9 @@ SOME_REFUSED = 1
 @click.option("--output", type=Path, metavar="FILE.csv", help="default: standard output")
 @click.option("--masks", type=Path, metavar="DIR", help="write each film's lung mask here")
 @click.option("--explain", type=Path, metavar="DIR", help="draw each film's findings here")
+@click.option("--report", type=Path, metavar="FILE.html", help="write a review sheet, flagged films first")
+@click.option("--dicom", is_flag=True, help="add the columns patient and date, from each film's DICOM tags")
+@column_option("file")
 @click.option("--resume", is_flag=True, help="skip the files that --output has scores for")
 @click.option(
     "--engine",
@@ -32,10 +38,16 @@ def score(
     output: Path | None,
     masks: Path | None,
     explain: Path | None,
+    report: Path | None,
+    dicom: bool,
+    columns: dict[str, str],
     resume: bool,
     engine: str,
 ) -> int:
-    """Write a CSV row for each file in the files and folders given.
+    """Write a CSV row for each film in the files, folders and tables given.
+
+    A table is a CSV or an .xlsx with a column `file`. Its columns are kept, and one that has a name of
+    ours becomes input_NAME.
 
     Exit status: 0 all scored, 1 some refused, 2 an error.
     """
@@ -43,55 +55,85 @@ def score(
         raise click.UsageError("--resume needs --output")
     if masks and explain and masks.resolve() == explain.resolve():
         raise click.UsageError("--masks and --explain need a folder each")
+    if report and report.resolve() in [path.resolve() for path in (output, masks, explain) if path]:
+        raise click.UsageError("--report needs a file of its own")
 
+    from mavidh.data.film_list import FilmList
     from mavidh.inference.answer import Answer
-    from mavidh.inference.batch import Inputs, write_picture
+    from mavidh.inference.batch import write_picture
     from mavidh.inference.explanation import draw_explanation
     from mavidh.inference.pipeline import Pipeline
-    from mavidh.inference.score_table import ScoreTable
+    from mavidh.inference.repeats import NO_FILE, once_each
+    from mavidh.inference.score_table import ScoreTable, score_columns
     from mavidh.inference.threads import map_ahead
     from mavidh.progress import progress
+    from mavidh.review.preview import Preview, preview_of
     from mavidh.serving.locate import bundle_in, model_folder, open_folder
 
     if engine == "ray":
         from mavidh.inference.ray_engine import Job, score_on_ray
+    if report:
+        from mavidh.review.sheet import Sheet
 
     masks, explanations = (folder and folder.absolute() for folder in (masks, explain))
     folders = [folder for folder in (masks, explanations) if folder]
-    inputs = Inputs(paths, outputs=[*folders, output] if output else folders)
-    if inputs.passed_over:
-        print(inputs.describe_passed_over(), file=sys.stderr)
-    if not (files := inputs.files):
+    outputs = [*folders, *filter(None, [output, report])]
+    films = FilmList(paths, outputs=outputs, file_column=columns.get("file", "file"))
+    for remark in films.remarks:
+        print(remark, file=sys.stderr)
+    if not films:
         raise MavidhError(f"There are no images in {', '.join(map(str, paths))}")
+    inputs = films.inputs
 
-    def score_file(pipeline: Pipeline, file: Path) -> Answer:
-        answer = pipeline.score(file)
+    def score_file(label: str, pipeline: Pipeline, file: Path) -> tuple[Answer, Preview]:
+        # Ray's workers have the bundle, and do not know the registry's name for it.
+        answer = replace(pipeline.score(file), model=label)
         if answer.lungs and masks:
             write_picture(answer.lungs.mask().astype("uint8") * 255, inputs.picture_path(file, masks))
         if answer.lungs and explanations:
             picture = draw_explanation(answer, answer.lungs, pipeline.manifest)
             write_picture(picture, inputs.picture_path(file, explanations))
-        return replace(answer, lungs=None, opacity=None)
+        preview = preview_of(answer, file) if report else {}
+        return replace(answer, lungs=None, opacity=None, manifest=None), preview
+
+    def score_files(files: list[Path]) -> Iterator[tuple[Answer, Preview]]:
+        if engine == "local":
+            return map_ahead(partial(score_file, pipeline.label, pipeline), files)
+        bundle = {file.name: file.read_bytes() for file in bundle_in(model_files).iterdir()}
+        shared = [*(path.absolute() for path in films.shared), *folders]
+        return score_on_ray(Job(bundle, partial(score_file, pipeline.label), shared), files)
 
     def has_pictures(file: Path) -> bool:
-        return all(inputs.picture_path(file, folder).is_file() for folder in folders)
+        if not file.exists():  # it cannot be drawn, and its row must not be lost
+            return True
+        is_on_sheet = sheet is None or sheet.shows(file)
+        return is_on_sheet and all(inputs.picture_path(file, folder).is_file() for folder in folders)
 
     with model_folder(model) as model_files:
         pipeline = open_folder(model_files)
-        table = ScoreTable(pipeline)
+        theirs, entries = films.beside(score_columns(pipeline.manifest), dicom=dicom)
+        sheet = Sheet(report, pipeline, theirs, resume=resume) if report else None
+        if dicom and (
+            untagged := sum(not entry.cells["patient"] or not entry.cells["date"] for entry in entries)
+        ):
+            print(
+                f"{untagged} of {len(entries)} films have no patient or no date in DICOM tags",
+                file=sys.stderr,
+            )
+        table = ScoreTable(pipeline, entries, theirs)
         if resume and output:
-            files = table.take_over(output, files, has_pictures)
-        with table.open(output):
+            entries = table.take_over(output, has_pictures)
+        with table.open(output), sheet.open(table.kept, more=len(entries)) if sheet else nullcontext():
             for folder in folders:
                 folder.mkdir(parents=True, exist_ok=True)
-            if engine == "ray":
-                bundle = {file.name: file.read_bytes() for file in bundle_in(model_files).iterdir()}
-                shared = [*(path.absolute() for path in paths), *folders]
-                answers = score_on_ray(Job(bundle, score_file, shared), files)
-            else:
-                answers = map_ahead(partial(score_file, pipeline), files)
-            for answer, file in zip(progress(answers, "Scoring", total=len(files)), files, strict=True):
-                table.write(file, answer)
+            blank = Answer("refused", reason=NO_FILE, model=pipeline.label), Preview()
+            results = once_each(score_files, [entry.file for entry in entries], blank=blank)
+            for (answer, preview), entry in zip(
+                progress(results, "Scoring", total=len(entries)), entries, strict=True
+            ):
+                row = table.write(entry, answer)
+                if sheet:
+                    sheet.write(row, preview)
     refused = table.statuses.count("refused")
     print(f"{len(table.statuses) - refused} scored, {refused} refused", file=sys.stderr)
     return SOME_REFUSED if refused else 0

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -15,26 +16,39 @@ _NAME_BYTES = 255  # the longest name that the usual file systems take
 _NAMED = 5
 
 
+@dataclass(frozen=True)
+class Entry:
+    """A film to score, with the cells that go beside its scores. A table's row may name no `file`."""
+
+    file: Path | None
+    cells: dict[str, str] = field(default_factory=dict)
+
+
 class Inputs:
     """The files under `paths`, each once and in a fixed order.
 
     Hidden files and what earlier runs wrote to `outputs` are left out. So are a folder's files that are no
     images, which `passed_over` lists. A file that is named outright is always an input.
+    `listed` has the files that each table among `paths` names. They take its place, and need not exist.
     """
 
-    def __init__(self, paths: Sequence[Path], *, outputs: Sequence[Path]):
+    def __init__(
+        self, paths: Sequence[Path], *, outputs: Sequence[Path], listed: Mapping[Path, Sequence[Path]] = {}
+    ):
         if missing := [str(path) for path in paths if not path.exists()]:
             raise MavidhError(f"No such file or folder: {', '.join(missing)}")
         self._outputs = {each.resolve() for each in outputs}
-        for path in paths:
+        present = {table: [file for file in files if file.is_file()] for table, files in listed.items()}
+        for path in (*paths, *(file for files in present.values() for file in files)):
             if clash := self._outputs & {path.resolve(), *path.resolve().parents}:
                 raise MavidhError(f"{clash.pop()} holds an input, so it cannot take the output")
         folders = [_absolute(path if path.is_dir() else path.parent) for path in paths]
+        folders += [_absolute(file.parent) for files in present.values() for file in files]
         self._root = Path(os.path.commonpath(folders))
         self.passed_over: list[Path] = []
         found: dict[str, Path] = {}
         for path in paths:
-            for file in self._walk(path) if path.is_dir() else [path]:
+            for file in self._walk(path) if path.is_dir() else listed.get(path, [path]):
                 found.setdefault(identity(file), file)
         self.files = list(found.values())
 

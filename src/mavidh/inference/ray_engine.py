@@ -14,7 +14,6 @@ from typing import Any
 from unittest.mock import patch
 
 from mavidh.errors import MavidhError
-from mavidh.inference.answer import Answer
 from mavidh.inference.pipeline import Pipeline
 from mavidh.inference.threads import cores
 
@@ -32,11 +31,11 @@ RETRIES = 3  # Ray Data's default would retry for ever a file that kills its wor
 
 
 @dataclass
-class Job:
+class Job[Result]:
     """It carries the model itself, so workers need no registry, and an alias that moves changes nothing."""
 
     bundle: dict[str, bytes]
-    score: Callable[[Pipeline, Path], Answer]
+    score: Callable[[Pipeline, Path], Result]
     shared: Sequence[Path]  # must be on every node
 
 
@@ -60,8 +59,8 @@ class Worker:
             return {"outcome": pickle.dumps(error)}
 
 
-def score_on_ray(job: Job, files: Sequence[Path]) -> Iterator[Answer]:
-    """The answers for `files`, in order."""
+def score_on_ray[Result](job: Job[Result], files: Sequence[Path]) -> Iterator[Result]:
+    """What the job gives for each of `files`, in order."""
     if not files:
         return
     with _connection():

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,8 +13,8 @@ from typing import TextIO
 
 from mavidh.errors import MavidhError
 from mavidh.inference.answer import Answer
-from mavidh.inference.batch import identity
-from mavidh.inference.manifest import INVOLVEMENT, Output
+from mavidh.inference.batch import Entry, identity
+from mavidh.inference.manifest import INVOLVEMENT, Manifest, Output
 from mavidh.inference.pipeline import Pipeline
 from mavidh.tasks.margin import interval_columns
 from mavidh.tasks.scale import built_in_scales
@@ -23,49 +24,98 @@ LAST_COLUMNS = ["flagged", "decision", "model"]
 
 Row = dict[str, str]
 
+_HARMLESS = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)? ?%?|-+|\++")
+
 
 def as_text(cell: str) -> str:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-class ScoreTable:
-    """`statuses` has one for each row, those of the run that is continued too."""
+def as_cell(written: str) -> str:
+    """A user's own cell. A signed number or a dash is no formula, and stays as it is."""
+    return written if _HARMLESS.fullmatch(written) else as_text(written)
 
-    def __init__(self, pipeline: Pipeline):
+
+def as_written(cell: str) -> str:
+    """The inverse of `as_text` and `as_cell`."""
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
+
+
+def standard_output() -> TextIO:
+    """In UTF-8, as files are: the locale's encoding may lack letters of a user's cells."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    return sys.stdout
+
+
+def score_columns(manifest: Manifest | None) -> list[str]:
+    outputs = manifest.outputs if manifest else []
+    return [*FIRST_COLUMNS, *(output.name for output in outputs), *LAST_COLUMNS]
+
+
+def score_values(answer: Answer, outputs: Iterable[Output]) -> dict[str, str | float | bool]:
+    """By column, without `file`. A refusal has only the text, and an ordered class is its name."""
+    texts = {name: getattr(answer, name) for name in ("status", "reason", "note", "decision", "model")}
+    if answer.score is None or answer.mask_quality is None:
+        return texts
+    values = texts | {"score": answer.score, "mask_quality": answer.mask_quality, "flagged": answer.flagged}
+    for output in outputs:
+        value, scale = answer.value(output), output.scale
+        values[output.name] = scale.class_of(value) if scale and scale.classes else value
+    return values
+
+
+class ScoreTable:
+    """`theirs` are the columns of the entries' cells, which come before the scores.
+
+    `kept` has the rows of the run that is continued, and `statuses` has one for each row, those too.
+    """
+
+    def __init__(self, pipeline: Pipeline, entries: Sequence[Entry], theirs: Sequence[str] = ()):
         self._outputs, self._model = pipeline.manifest.outputs, as_text(pipeline.label)
-        self._columns = [*FIRST_COLUMNS, *(output.name for output in self._outputs), *LAST_COLUMNS]
+        self._entries, self._theirs = entries, {name: as_text(name) for name in theirs}
+        self._columns = [*self._theirs.values(), *score_columns(pipeline.manifest)]
+        self.kept: list[Row] = []
         self.statuses: list[str] = []
 
-    def take_over(self, path: Path, files: Sequence[Path], is_done: Callable[[Path], bool]) -> list[Path]:
-        """Keep the table's finished rows, and give the files that are left to score.
+    def take_over(self, path: Path, is_done: Callable[[Path], bool]) -> list[Entry]:
+        """Keep the table's finished rows, and give the entries that are left to score.
 
         A refused file is tried again, as it may have been half copied. So is one unless it `is_done`.
+        The user's own cells are those of the entries, so that a corrected date needs no new score.
         """
-        rows = self._read(path) if path.is_file() else []
-        waiting = {_identity(_cell(file)): file for file in files}
-        _check_same_folder(path, [row["file"] for row in rows], waiting)
-        kept = []
+        rows, waiting = self._read(path) if path.is_file() else [], self._by_file()
+        self._check_nothing_typed(path, rows)
+        if self._theirs:  # a name that was mistyped in the user's table may have been corrected since
+            rows = [row for row in rows if row["status"] == "ok" or _exists(row["file"])]
+        _check_same_folder(
+            path, [row["file"] for row in rows if file_key(row["file"]) not in waiting], waiting
+        )
+        done = set()
         for row in rows:
-            file = waiting.get(key := _identity(row["file"]))
-            if file is None or (row["status"] == "ok" and is_done(file)):
-                waiting.pop(key, None)
-                kept.append(row)
-        if kept:
+            if not (numbers := waiting.get(file_key(row["file"]))):
+                self.kept.append(row)
+                continue
+            entry = self._entries[number := numbers.pop(0)]
+            if row["status"] == "ok" and entry.file and is_done(entry.file):
+                done.add(number)
+                self.kept.append(row | self._their_cells(entry))
+        if self.kept:
             partial = path.resolve().with_name(".mavidh-scores.partial")
             partial.touch()
             shutil.copymode(path, partial)
-            lines = map(_line, [self._columns, *(row.values() for row in kept)])
+            lines = [csv_line(self._columns), *map(self._line, self.kept)]
             partial.write_text("".join(lines), encoding="utf-8", newline="")
             partial.replace(path.resolve())
-        self.statuses = [row["status"] for row in kept]
-        return list(waiting.values())
+        self.statuses = [row["status"] for row in self.kept]
+        return [entry for number, entry in enumerate(self._entries) if number not in done]
 
     @contextmanager
     def open(self, path: Path | None) -> Iterator[None]:
         """An earlier table of scores is replaced, unless it was taken over."""
         if path is None:
-            self._start(sys.stdout)
+            self._start(standard_output())
             yield
             return
         if not self.statuses and path.is_file() and path.stat().st_size:
@@ -75,36 +125,50 @@ class ScoreTable:
             self._start(stream)
             yield
 
-    def write(self, file: Path, answer: Answer) -> None:
-        row = {"file": _cell(file), "status": answer.status, "reason": as_text(answer.reason)}
-        row |= {"note": answer.note, "decision": as_text(answer.decision), "model": self._model}
-        if answer.score is not None and answer.mask_quality is not None:
-            row |= {"score": _number(answer.score), "mask_quality": _number(answer.mask_quality)}
-            row["flagged"] = str(answer.flagged)
-            row |= {output.name: _value(output, answer) for output in self._outputs}
-        self._stream.write(_line(row.get(name, "") for name in self._columns))
+    def write(self, entry: Entry, answer: Answer) -> Row:
+        """Gives the row that it wrote."""
+        row = self._their_cells(entry) | {"file": file_cell(entry.file)}
+        for name, value in score_values(answer, self._outputs).items():
+            row[name] = as_text(str(value)) if isinstance(value, str | bool) else _number(value)
+        self._stream.write(self._line(row))
         self._stream.flush()
         self.statuses.append(answer.status)
+        return row
+
+    def _their_cells(self, entry: Entry) -> Row:
+        return {self._theirs[name]: as_cell(cell) for name, cell in entry.cells.items()}
+
+    def _line(self, row: Row) -> str:
+        return csv_line(row.get(name, "") for name in self._columns)
+
+    def _by_file(self) -> dict[str, list[int]]:
+        """The entries' places. A user's table may have several rows for one film."""
+        places: dict[str, list[int]] = {}
+        for number, entry in enumerate(self._entries):
+            places.setdefault(file_key(file_cell(entry.file)), []).append(number)
+        return places
 
     def _start(self, stream: TextIO) -> None:
         self._stream = stream
         if not self.statuses:
-            stream.write(_line(self._columns))
+            stream.write(csv_line(self._columns))
 
     def _read(self, path: Path) -> list[Row]:
-        """New rows go under the old ones, and keep their columns: an earlier release wrote fewer."""
+        """New rows go under the old ones, and keep their scores' columns: an earlier release wrote fewer."""
         try:
             columns, rows = _parse(path)
             if foreign := {row["model"] for row in rows} - {self._model}:
                 raise MavidhError(f"{path} was begun with {min(foreign)}, not with {self._model}")
-            if rows and not self._are_ours(columns):
+            self._check_their_columns(path, columns)
+            if rows and not self._are_ours(_scores_among(columns)):
                 raise csv.Error
         except csv.Error, UnicodeDecodeError:
             raise MavidhError(
                 f"{path} is not a table of scores as `mavidh score` writes it, so it cannot be continued."
                 " If a spreadsheet has saved it since, score into a new file."
             ) from None
-        self._columns = columns if rows else self._columns
+        if rows:
+            self._columns = [*self._theirs.values(), *_scores_among(columns)]
         return rows
 
     def _are_ours(self, columns: list[str]) -> bool:
@@ -112,24 +176,39 @@ class ScoreTable:
 
     def _check_replaceable(self, path: Path) -> None:
         with suppress(csv.Error, UnicodeDecodeError):
-            if self._are_ours(columns := _parse(path)[0]) or _are_a_binary_models(columns):
+            columns, rows = _parse(path)
+            self._check_their_columns(path, columns)
+            self._check_nothing_typed(path, rows)
+            if self._are_ours(scores := _scores_among(columns)) or _are_a_binary_models(scores):
                 return
         raise MavidhError(
             f"{path} exists and is not a table of scores as `mavidh score` writes it for this model,"
             " or has been added to. Choose another name."
         )
 
+    def _check_their_columns(self, path: Path, columns: list[str]) -> None:
+        theirs = columns[: len(columns) - len(_scores_among(columns))]
+        if lost := [name for name in theirs if name not in self._theirs.values()]:
+            raise MavidhError(
+                f"{path} is not a table of scores of these inputs, which have no column {lost[0]!r}."
+                " Give the same table and options as before, or choose another name."
+            )
 
-def _value(output: Output, answer: Answer) -> str:
-    by_kind = {
-        "finding": answer.findings,
-        "rating": answer.ratings,
-        "contribution": answer.contributions,
-        "involvement": answer.involvement,
-        "interval": answer.intervals,
-    }
-    value = by_kind[output.kind][output.source]
-    return as_text(output.scale.class_of(value)) if output.scale and output.scale.classes else _number(value)
+    def _check_nothing_typed(self, path: Path, rows: Sequence[Row]) -> None:
+        """People fill in a blank column of their own, such as a comment, while they read the scores."""
+        places = self._by_file() if self._theirs else {}
+        for row in rows:
+            entries = [self._entries[number] for number in places.get(file_key(row["file"]), [])]
+            for name, column in self._theirs.items():
+                if row.get(column) and {entry.cells.get(name) for entry in entries} == {""}:
+                    raise MavidhError(
+                        f"{path} has {column} filled in for {row['file']}, and the input has not."
+                        " It would be lost: copy it to the input, or choose another name."
+                    )
+
+
+def _scores_among(columns: list[str]) -> list[str]:
+    return columns[columns.index("file") :] if "file" in columns else columns
 
 
 def _number(value: float) -> str:
@@ -141,12 +220,14 @@ def _parse(path: Path) -> tuple[list[str], list[Row]]:
     if not (content := path.read_bytes()):
         return [], []
     columns, *records = list(csv.reader(io.StringIO(content.decode(errors="surrogateescape"), newline="")))
-    if columns[: len(FIRST_COLUMNS)] != FIRST_COLUMNS or columns[-1] != "model" or b"\n" not in content:
+    first = _scores_among(columns)[: len(FIRST_COLUMNS)]
+    if first != FIRST_COLUMNS or columns[-1] != "model" or b"\n" not in content:
         raise csv.Error
+    status = columns.index("status")
     if records and not content.endswith(b"\n") and len(records.pop()) > len(columns):
         raise csv.Error
     content[: content.rfind(b"\n")].decode()
-    if any(len(each) != len(columns) or each[1] not in ("ok", "refused") for each in records if each):
+    if any(len(each) != len(columns) or each[status] not in ("ok", "refused") for each in records if each):
         raise csv.Error
     return columns, [dict(zip(columns, each, strict=True)) for each in records if each]
 
@@ -185,18 +266,19 @@ def _exists(cell: str) -> bool:
     return "\\udc" in cell or os.path.lexists(cell)  # a name that is not text cannot be looked up
 
 
-def _identity(cell: str) -> str:
-    return identity(Path(cell))
+def file_key(cell: str) -> str:
+    """The same for all `file` cells that name one film."""
+    return identity(Path(cell)) if cell else ""
 
 
-def _line(cells: Iterable[str]) -> str:
+def csv_line(cells: Iterable[str]) -> str:
     """The csv module quotes a carriage return only if its own lines end with one."""
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def _cell(file: Path) -> str:
+def file_cell(file: Path | None) -> str:
     """`./` disarms a name like `=cmd.png` and leaves it a path. Bytes that are not text become escapes."""
-    name = str(file).encode(errors="backslashreplace").decode()
+    name = str(file or "").encode(errors="backslashreplace").decode()
     return name if as_text(name) == name else f"./{name}"

@@ -1,0 +1,1 @@
+"""Pages for people to look at: a batch's review sheet, and each patient's course."""
