@@ -38,7 +38,8 @@ COMMANDS = {
     "serve": ("serve", "serve the champion, and follow it"),
     "drift": ("drift", "compare new films with the training cohort"),
     "download": ("download", "fetch the public data"),
-    "score": ("score", "score files and folders"),
+    "score": ("score", "score files, folders and tables of films"),
+    "timeline": ("timeline", "draw each patient's course, and say which steps are real changes"),
 }
 ARGUMENTS = "mavidh.arguments"  # in Click's `meta`: the command line, for a run to record
 FAILED = 2
