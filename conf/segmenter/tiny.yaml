@@ -3,7 +3,7 @@ defaults:
   - slim
 
 size: 96
-epochs: 10
+epochs: 20
 films_per_epoch: null
 module:
   learning_rate: 5e-3

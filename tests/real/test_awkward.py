@@ -10,6 +10,7 @@ from skimage import data as samples
 from mavidh.data.checks.masks import inspect_masks
 from mavidh.data.checks.survey import Survey
 from mavidh.data.mask_sets import load_folder
+from mavidh.data.phantoms import draw_phantom
 from mavidh.data.sources.cohen import load_cohen
 from mavidh.data.sources.hannover import load_hannover
 from mavidh.imaging.reader import read_film
@@ -115,3 +116,35 @@ def test_under_one_in_a_hundred_frontal_films_is_refused_or_turned(data_dir, rea
     icu = films["went_icu"].eq(1).to_numpy()
     print(f"{spoilt.sum()} of {len(films)} films; of ICU patients' films, {spoilt[icu].sum()} of {icu.sum()}")
     assert spoilt.mean() < 0.01 and spoilt[icu].mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("apices_cut_off.png", "cut off at the top"),
+        ("bases_cut_off.png", "cut off at the bottom"),
+        ("blurred.png", "too little detail"),
+        ("two_side_by_side.png", "several films"),
+        ("two_stacked.png", "several films"),
+        ("orientation_lateral.dcm", "lateral"),
+    ],
+)
+def test_a_film_that_cannot_be_rated_is_refused_with_the_cause(awkward, real_pipeline, name, cause):
+    assert cause in real_pipeline.score(awkward / "quirks/refuse" / name).reason
+
+
+def test_cohens_ct_slices_and_side_views_are_refused(data_dir, real_pipeline):
+    rows = pd.read_csv(data_dir / "cohen/metadata.csv").query("modality == 'CT' or view == 'L'")
+    files = [file for name in rows["filename"] if (file := data_dir / "cohen/images" / name).is_file()]
+    assert len(files) >= 60
+    assert [answer.file.name for answer in real_pipeline.score_many(files) if answer.status == "ok"] == []
+
+
+def test_a_real_model_refuses_phantoms(real_pipeline):
+    phantoms = (draw_phantom(5000 + number, severity=number / 20).pixels for number in range(20))
+    assert all("phantom" in answer.reason for answer in real_pipeline.score_many(phantoms))
+
+
+def test_a_mirrored_film_is_flagged(awkward, real_pipeline):
+    pixels = cv2.imread(str(awkward / "quirks/clean.png"), cv2.IMREAD_GRAYSCALE)
+    assert "mirrored" in real_pipeline.score(pixels[:, ::-1]).note

@@ -18,7 +18,8 @@ from mavidh.serving.signature import SIGNATURE
 
 PACKAGE = Path(mavidh.__file__).parent
 _SERVED_PACKAGES = ("tasks", "imaging", "inference", "serving")
-_REGISTRY_ONLY = {"alembic", "sqlalchemy"}
+# Of the base install, these open a registry, read tables or write pages.
+_NOT_SERVED = {"alembic", "sqlalchemy", "beautifulsoup4", "clevercsv", "jinja2", "openpyxl"}
 # Other builds, such as onnxruntime-gpu and opencv-python, give these modules under the same version numbers.
 _MODULES = {"onnxruntime": "onnxruntime", "opencv-python-headless": "cv2"}
 
@@ -60,7 +61,7 @@ def save_segmenter(graph: Path, folder: Path, model: Model) -> None:
 def _serving_requirements() -> list[str]:
     """The base install at today's versions. Never `mavidh` itself: on PyPI that name is not ours."""
     base = (Requirement(line) for line in requires("mavidh") or [])
-    names = {requirement.name for requirement in base if requirement.marker is None} - _REGISTRY_ONLY
+    names = {requirement.name for requirement in base if requirement.marker is None} - _NOT_SERVED
     return [_pin(name) for name in sorted(names)]
 
 

@@ -20,7 +20,7 @@ PACKAGE = Path(mavidh.__file__).parent
 # A module that is missing from this list costs a needless rebuild, never a stale result.
 _NOT_FOLLOWED = (
     *("errors", "progress", "project", "registry", "serving", "tracking"),
-    *("evaluation.report", "evaluation.tables"),
+    *("evaluation.report", "evaluation.tables", "inference.explanation"),
     *("stages.cache", "stages.code", "stages.left_out", "stages.parts", "stages.prepare"),
     *("stages.settings", "stages.target"),
 )
