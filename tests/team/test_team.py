@@ -41,7 +41,7 @@ def test_training_outlasts_the_tracking_server(team, first_version):
     assert f"Registered {NAME} version 1" in first_version
     assert team.sql("SELECT DISTINCT status FROM runs") == ["FINISHED"]
     epochs = team.sql("SELECT step FROM metrics WHERE key = 'segmenter/validation_dice' ORDER BY step")
-    assert epochs == [str(epoch) for epoch in range(1, 11)]
+    assert epochs == [str(epoch) for epoch in range(1, 21)]
     assert any(key.endswith("/report.html") for key in team.objects("mlflow"))
     assert not [*team.home("alice").glob("mlflow.db*"), *team.home("alice").glob("mlruns")]
 
