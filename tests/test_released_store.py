@@ -44,7 +44,10 @@ def test_its_versions_and_history_are_listed():
 @pytest.mark.parametrize("version", [1, 2])
 def test_its_versions_give_the_scores_that_they_gave(version):
     before, now = pd.read_csv(f"scores-{version}.csv"), scores(f"models:/{NAME}/{version}")
-    assert list(now.drop(columns=["brixia", "flagged", "decision"])) == list(before) and now["status"].eq("ok").all()
+    assert (
+        list(now.drop(columns=["brixia", "flagged", "decision"])) == list(before)
+        and now["status"].eq("ok").all()
+    )
     assert now["score"].to_numpy() == pytest.approx(before["score"], abs=0.02)
     zones = before.filter(regex="^brixia_.$").columns
     assert now[zones].to_numpy() == pytest.approx(before[zones].to_numpy(), abs=0.05)

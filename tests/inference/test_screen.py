@@ -37,8 +37,11 @@ def test_the_note_names_the_direction(pipeline):
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(1000, 9999), st.sampled_from([0, 0.5, 0.9, 1]), st.sampled_from(["AP", "PA"]))
 def test_no_chest_is_refused_or_changed_however_sick(pipeline, seed, severity, projection):
-    answer = pipeline.score(draw_phantom(seed, severity=severity, projection=projection).pixels)
-    assert (answer.status, answer.note) == ("ok", "")
+    phantom = draw_phantom(seed, severity=severity, projection=projection)
+    answer = pipeline.score(phantom.pixels)
+    assert (answer.status, answer.lungs.pose) == ("ok", POSES[0])
+    # The tiny segmenter can lose part of a white lung, and only then is a flag right.
+    assert answer.note == "" or dice(answer.lungs.mask(), phantom.mask) < 0.85
 
 
 def not_chests():

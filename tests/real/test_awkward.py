@@ -111,11 +111,16 @@ def test_under_one_in_a_hundred_frontal_films_is_refused_or_turned(data_dir, rea
     films = pd.concat(
         [load_cohen(data_dir).films, load_hannover(data_dir).films, pd.DataFrame({"file": nlm})]
     )
-    answers = real_pipeline.score_many(films["file"])
-    spoilt = np.array([each.status == "refused" or each.note != "" for each in answers])
+    spoilt, flagged = np.transpose(
+        [
+            (each.status == "refused" or each.lungs.pose != POSES[0], each.flagged)
+            for each in real_pipeline.score_many(films["file"])
+        ]
+    )
     icu = films["went_icu"].eq(1).to_numpy()
     print(f"{spoilt.sum()} of {len(films)} films; of ICU patients' films, {spoilt[icu].sum()} of {icu.sum()}")
     assert spoilt.mean() < 0.01 and spoilt[icu].mean() < 0.01
+    assert flagged.mean() < 0.05
 
 
 @pytest.mark.parametrize(

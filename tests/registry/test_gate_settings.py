@@ -21,6 +21,8 @@ RELEASED_DEFAULTS = {
     "min_ap_auroc": None,
     "full_trend": False,
 }
+# What has been added since only reports, so a version that passed still does.
+DEFAULTS = RELEASED_DEFAULTS | dict.fromkeys(["max_flag_rate", "max_move", "max_text_move"])
 
 
 def rules(*overrides, kind="binary"):
@@ -41,8 +43,8 @@ def gate_file(tmp_path):
 
 
 def test_the_binary_gate_has_the_released_settings():
-    assert limits() == limits("gate=default") == RELEASED_DEFAULTS
-    assert limits("gate=strict") == RELEASED_DEFAULTS | {
+    assert limits() == limits("gate=default") == DEFAULTS
+    assert limits("gate=strict") == DEFAULTS | {
         "min_paired_low": -0.03,
         "min_ap_auroc": 0.65,
         "full_trend": True,
@@ -61,7 +63,7 @@ def test_strict_decides_by_more_for_every_kind(kind):
 def test_a_file_of_names_lies_under_the_command_line(gate_file):
     chosen = gate_file("min_auroc: 0.9\nmin_dice: null\nnot_icu_lowest: false")
     changed = {"min_auroc": 0.8, "min_dice": None, "not_icu_lowest": False}
-    assert limits("gate.min_auroc=0.8", chosen) == RELEASED_DEFAULTS | changed
+    assert limits("gate.min_auroc=0.8", chosen) == DEFAULTS | changed
 
 
 def test_one_name_sets_both_lower_ends():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -51,15 +52,15 @@ class ScreenNetwork(nn.Module):
         Its unit is the median of unseen films, of which the first copy counts.
         """
         batches = (self._maps(batch.flatten(0, 1)[:, None]) for batch in films.split(32))
-        features = torch.cat([*map(_pooled, batches)]).double().unflatten(0, films.shape[:2])
-        unseen = torch.arange(len(films)) % 5 == 4
-        seen = features[~unseen].flatten(0, 1)
-        centre, covariance = seen.mean(0), seen.T.cov()
-        shrunk = covariance + _SHRINKAGE * covariance.diag().mean() * torch.eye(len(centre))
-        whitening = torch.linalg.cholesky(shrunk.inverse())
-        distances = ((features[unseen if unseen.any() else ..., 0, :] - centre) @ whitening).norm(dim=1)
-        self.centre.copy_(centre)
-        self.whitening.copy_(whitening / distances.median())
+        features = torch.cat([*map(_pooled, batches)]).unflatten(0, films.shape[:2]).numpy().astype(float)
+        unseen = np.arange(len(films)) % 5 == 4
+        seen = np.concatenate(features[~unseen])
+        centre, covariance = seen.mean(0), np.cov(seen.T)
+        shrunk = covariance + _SHRINKAGE * covariance.diagonal().mean() * np.eye(len(centre))
+        whitening = np.linalg.cholesky(np.linalg.inv(shrunk))
+        usual = features[unseen, 0] if unseen.any() else seen
+        whitening /= np.median(np.linalg.norm((usual - centre) @ whitening, axis=1))
+        self.centre, self.whitening = (torch.tensor(each.astype(np.float32)) for each in (centre, whitening))
 
     def _maps(self, films: Tensor) -> list[Tensor]:
         # Local contrast normalisation shows ribs and spine even where the lungs are as white as the heart.
