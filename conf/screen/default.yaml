@@ -13,8 +13,9 @@ limits: # stored in the bundle
   min_width: 0.5 # of that box over its height; a single lung is narrower
   min_quality: 0.7 # the Dice that the segmenter's probabilities expect of the mask
   min_detail: 0.22 # fine structure over coarse
-  max_contact: 0.82 # a lung's breadth where it meets the film's edge, as a share of its broadest
-  max_base_contact: 0.6 # the same at the bottom, where a whole lung ends in a point
+  max_contact: 0.7 # the lungs' breadth where they meet the top or the bottom, as a share of their broadest
+  max_side_contact: 0.85 # the same for one lung at a side
+  max_plateau: 0.33 # share of the picture in one bright grey, as in a CT slice, if it is under `sure_chest`
   max_drawn: 4.0 # log-odds of a phantom
   max_strangeness: 4.0 # distance from the training films, where 1 is usual
   # A film past one of these is scored, and flagged for review.

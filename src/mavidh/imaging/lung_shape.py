@@ -7,6 +7,7 @@ from mavidh.imaging.masks import Mask
 from mavidh.tasks.scale import ZONES
 
 _EDGE = 0.03  # of the side; a mask rounds off just short of the film's edge
+_USUAL_HEIGHT = 0.83  # of the lungs' box, over its width
 
 
 def parting(mask: Mask) -> int:
@@ -16,15 +17,21 @@ def parting(mask: Mask) -> int:
     return start + int(np.count_nonzero(mask[:, start : stop + 1], axis=0).argmin())
 
 
-def edge_contact(mask: Mask) -> dict[str, float]:
-    """For each edge of the film: how broad a lung is where it meets that edge, as a share of its broadest."""
+def edge_contact(mask: Mask, proportions: tuple[int, int]) -> dict[str, float]:
+    """For each edge of the film: how broad the lungs are where they meet it, as a share of their broadest.
+
+    A cut at the top or the bottom takes from both lungs and leaves them squat, which a leaking mask does not.
+    So there it is the mean of the two, and is raised by how squat they are in the film's own `proportions`.
+    """
     middle, edge = parting(mask), round(_EDGE * len(mask))
     contacts = []
     for lung in (mask[:, :middle], mask[:, : middle - 1 : -1]):  # each with its outer side first
         across, down = (np.count_nonzero(lung, axis=axis) for axis in (1, 0))
         widest, tallest = across.max(initial=1), down.max(initial=1)
         contacts.append([across[edge] / widest, across[-1 - edge] / widest, down[: edge + 1][-1] / tallest])
-    return dict(zip(("top", "bottom", "side"), np.max(contacts, 0).tolist(), strict=True))
+    (top, bottom, side), (_, _, width, height) = np.transpose(contacts), cv2.boundingRect(mask.view(np.uint8))
+    squatness = _USUAL_HEIGHT * width * proportions[1] / (height * proportions[0])
+    return {"top": top.mean() * squatness, "bottom": bottom.mean() * squatness, "side": side.max()}
 
 
 def zone_fill(mask: Mask) -> dict[str, float]:

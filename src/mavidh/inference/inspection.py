@@ -12,6 +12,7 @@ from mavidh.imaging.film import Film
 from mavidh.imaging.lung_shape import edge_contact, zone_fill
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.plausibility import fine_detail
+from mavidh.imaging.preprocess import resize
 from mavidh.inference.screen import Limits, Screen, Verdict
 
 _LONG = 1.45  # times as long as broad; two films in a row are about 2
@@ -44,7 +45,8 @@ class Inspection:
         is_nearly_chest = verdict.chest > limits.min_chest - _NEAR_MISS and self.quality > limits.flag_quality
         if is_cut and (verdict.chest >= limits.min_chest or is_nearly_chest):
             return f"a large part of a lung is cut off at the {self._cut[0]} of the film"
-        if verdict.chest < limits.min_chest:
+        is_slice = verdict.chest < limits.sure_chest and _plateau(self.film.pixels) > limits.max_plateau
+        if verdict.chest < limits.min_chest or is_slice:
             return (
                 "the picture is not a frontal chest radiograph: it may be a side (lateral) view, another body"
                 " part, a CT slice, a photograph or a document"
@@ -75,10 +77,16 @@ class Inspection:
         """The edge that a lung meets most broadly, and that contact as a share of its limit."""
         limits = self.screen.limits
         shares = {
-            edge: contact / (limits.max_base_contact if edge == "bottom" else limits.max_contact)
-            for edge, contact in edge_contact(self.mask).items()
+            edge: contact / (limits.max_side_contact if edge == "side" else limits.max_contact)
+            for edge, contact in edge_contact(self.mask, self.film.proportions).items()
         }
         return max(shares.items(), key=lambda share: share[1])
+
+
+def _plateau(pixels: np.ndarray) -> float:
+    """The most of a picture that one narrow band of bright greys holds. In CT, soft tissue is that flat."""
+    counts = np.bincount(resize(pixels, 96).ravel(), minlength=256)
+    return float(np.convolve(counts, np.ones(24), "same")[128:].max() / counts.sum())
 
 
 def mask_fault(mask: Mask, quality: float, limits: Limits) -> str:

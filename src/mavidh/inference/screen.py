@@ -60,7 +60,8 @@ class Limits:
     min_quality: float
     min_detail: float = 0
     max_contact: float = inf
-    max_base_contact: float = inf
+    max_side_contact: float = inf
+    max_plateau: float = 1
     max_drawn: float = inf
     max_strangeness: float = inf
     flag_quality: float = 0
