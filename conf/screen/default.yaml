@@ -12,15 +12,16 @@ limits: # stored in the bundle
   min_side: 0.1 # share of the mask in the emptier half of its box
   min_width: 0.5 # of that box over its height; a single lung is narrower
   min_quality: 0.7 # the Dice that the segmenter's probabilities expect of the mask
-  min_detail: 0.22 # fine structure over coarse
-  max_contact: 0.7 # the lungs' breadth where they meet the top or the bottom, as a share of their broadest
-  max_side_contact: 0.85 # the same for one lung at a side
-  max_plateau: 0.33 # share of the picture in one bright grey, as in a CT slice, if it is under `sure_chest`
+  min_detail: 0.33 # the lungs' finest structure over the next coarser
+  max_top_contact: 1.05 # the lungs' breadth where they meet that edge, over their broadest; more if they are squat
+  max_bottom_contact: 0.7
+  max_side_contact: 0.9
+  max_plateau: 0.33 # share of a doubtful picture in one bright grey, as in a CT slice
   max_drawn: 4.0 # log-odds of a phantom
   max_strangeness: 4.0 # distance from the training films, where 1 is usual
   # A film past one of these is scored, and flagged for review.
   flag_quality: 0.9
-  flag_contact: 0.85 # as a share of those two limits
+  flag_contact: 0.75 # as a share of that edge's limit
   flag_zone: 0.002 # the share of a zone's part of the lungs' box that is lung
   flag_mirrored: 4.5 # log-odds
   flag_strangeness: 1.7

@@ -1,13 +1,11 @@
 """Refusal of pictures that need no model to tell them from a radiograph."""
 
-import cv2
 import numpy as np
 
 from mavidh.errors import Refusal
 from mavidh.imaging.grey import to_grey
 
 GRID_SIDE = 64
-_DETAIL_SIDE = 128
 MIN_RELATIVE_RANGE = 1e-5  # resizing leaves rounding errors in a constant picture
 MIN_MID_TONE_SHARE = 0.2  # real films have over 0.5
 MIN_NEIGHBOUR_CORRELATION = 0.3  # noise has 0, and real films over 0.6
@@ -32,15 +30,6 @@ def check_plausible(pixels: np.ndarray, black: float, white: float) -> None:
         raise Refusal("the picture is a colour photograph or drawing, not a radiograph")
     if np.mean((tone > 0.05) & (tone < 0.95)) < MIN_MID_TONE_SHARE:
         raise Refusal("the picture is only black and white, like a mask or a page of text")
-
-
-def fine_detail(pixels: np.ndarray) -> float:
-    """How strong a film's fine structure is beside its coarse. Real films have 0.3 to 1."""
-    grey = cv2.resize(pixels.astype(np.float32), (_DETAIL_SIDE, _DETAIL_SIDE), interpolation=cv2.INTER_AREA)
-    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (1, 2, 4))
-    # Medians, so that sharp lettering does not pass for anatomy.
-    small, large = (np.median(np.abs(band[13:-13, 13:-13])) for band in (grey - fine, middle - coarse))
-    return float(small / max(large, 1e-6))
 
 
 def _is_noise(grey: np.ndarray) -> bool:

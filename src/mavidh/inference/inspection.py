@@ -11,12 +11,11 @@ from mavidh.errors import Refusal
 from mavidh.imaging.film import Film
 from mavidh.imaging.lung_shape import edge_contact, zone_fill
 from mavidh.imaging.masks import Mask
-from mavidh.imaging.plausibility import fine_detail
 from mavidh.imaging.preprocess import resize
 from mavidh.inference.screen import Limits, Screen, Verdict
 
 _LONG = 1.45  # times as long as broad; two films in a row are about 2
-_NEAR_MISS = 3  # log-odds under the limit; a chest that is cut short can fall this far
+_NEAR_MISS = 3  # log-odds either side of the limit, where cut films and coronal CT slices lie
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,13 @@ class Inspection:
     def _refusal(self) -> str:
         limits, verdict = self.screen.limits, self.verdict
         fault = mask_fault(self.mask, self.quality, limits)
-        is_cut = not fault and self._cut[1] > 1
+        # Where the screen has doubts of its own, less is enough to refuse.
+        is_doubtful = verdict.chest < limits.min_chest + _NEAR_MISS
+        is_cut = not fault and self._cut[1] > (limits.flag_contact if is_doubtful else 1)
         is_nearly_chest = verdict.chest > limits.min_chest - _NEAR_MISS and self.quality > limits.flag_quality
         if is_cut and (verdict.chest >= limits.min_chest or is_nearly_chest):
             return f"a large part of a lung is cut off at the {self._cut[0]} of the film"
-        is_slice = verdict.chest < limits.sure_chest and _plateau(self.film.pixels) > limits.max_plateau
+        is_slice = is_doubtful and _plateau(self.film.pixels) > limits.max_plateau
         if verdict.chest < limits.min_chest or is_slice:
             return (
                 "the picture is not a frontal chest radiograph: it may be a side (lateral) view, another body"
@@ -53,7 +54,7 @@ class Inspection:
             )
         if verdict.drawn > limits.max_drawn:
             return "the picture is a drawn phantom, and this model has learnt from real films"
-        if fine_detail(self.film.pixels) < limits.min_detail:
+        if not fault and _fine_detail(self.film.pixels, self.mask) < limits.min_detail:
             return "the film has too little detail: it is blurred, or very small"
         if verdict.strangeness > limits.max_strangeness:
             return "the picture is too unlike those that this model has learnt from"
@@ -76,11 +77,26 @@ class Inspection:
     def _cut(self) -> tuple[str, float]:
         """The edge that a lung meets most broadly, and that contact as a share of its limit."""
         limits = self.screen.limits
-        shares = {
-            edge: contact / (limits.max_side_contact if edge == "side" else limits.max_contact)
-            for edge, contact in edge_contact(self.mask, self.film.proportions).items()
+        most = {
+            "top": limits.max_top_contact,
+            "bottom": limits.max_bottom_contact,
+            "side": limits.max_side_contact,
         }
+        contacts = edge_contact(self.mask, self.film.proportions)
+        shares = {edge: contact / most[edge] for edge, contact in contacts.items()}
         return max(shares.items(), key=lambda share: share[1])
+
+
+def _fine_detail(pixels: np.ndarray, mask: Mask) -> float:
+    """The lungs' finest structure beside the next coarser. Sound films have 0.4 to 1."""
+    grey, inside = (resize(layer.astype(np.float32), 128) for layer in (pixels, mask))
+    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.7, 1, 2))
+    # Medians, and not the outline, so that neither lettering nor the chest wall passes for lung markings.
+    inside = cv2.erode(inside, np.ones((5, 5), np.uint8))
+    small, large = (
+        np.median(np.abs(band[inside >= inside.max() / 2])) for band in (grey - fine, middle - coarse)
+    )
+    return float(small / max(large, 1e-6))
 
 
 def _plateau(pixels: np.ndarray) -> float:

@@ -59,7 +59,8 @@ class Limits:
     min_width: float
     min_quality: float
     min_detail: float = 0
-    max_contact: float = inf
+    max_top_contact: float = inf
+    max_bottom_contact: float = inf
     max_side_contact: float = inf
     max_plateau: float = 1
     max_drawn: float = inf
