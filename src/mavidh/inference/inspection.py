@@ -40,14 +40,14 @@ class Inspection:
     def _refusal(self) -> str:
         limits, verdict = self.screen.limits, self.verdict
         fault = mask_fault(self.mask, self.quality, limits)
-        # Where the screen has doubts of its own, less is enough to refuse.
-        is_doubtful = verdict.chest < limits.min_chest + _NEAR_MISS
-        is_cut = not fault and self._cut[1] > (limits.flag_contact if is_doubtful else 1)
+        # A film that is cut short may not pass for a chest, and should still be told the true cause.
         is_nearly_chest = verdict.chest > limits.min_chest - _NEAR_MISS and self.quality > limits.flag_quality
-        if is_cut and (verdict.chest >= limits.min_chest or is_nearly_chest):
+        if not fault and self._cut[1] > 1 and (verdict.chest >= limits.min_chest or is_nearly_chest):
             return f"a large part of a lung is cut off at the {self._cut[0]} of the film"
-        is_slice = is_doubtful and _plateau(self.film.pixels) > limits.max_plateau
-        if verdict.chest < limits.min_chest or is_slice:
+        is_doubtful = verdict.chest < limits.min_chest + _NEAR_MISS
+        if verdict.chest < limits.min_chest or (
+            is_doubtful and _plateau(self.film.pixels) > limits.max_plateau
+        ):
             return (
                 "the picture is not a frontal chest radiograph: it may be a side (lateral) view, another body"
                 " part, a CT slice, a photograph or a document"
