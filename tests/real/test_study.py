@@ -80,7 +80,7 @@ def test_a_briefly_fine_tuned_network_rates_ralos_test_patients(short_study):
     parts = "take.segmenter=mavidh/1", "take.screen=mavidh/1"
     brief = (
         "network=resnet",
-        "masks=null",
+        "~masks",
         "network.epochs=2",
         "network.backbone.size=128",
         "evaluation.resamples=100",
