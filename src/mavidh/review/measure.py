@@ -36,10 +36,15 @@ class Measure:
 
     @classmethod
     def choose(cls, manifest: Manifest, name: str | None = None) -> Self:
-        """By default a scale with intervals, and the task's own before any other."""
+        """By default a scale with intervals: the task's own, or else the one that tells the finest change."""
         scales = {scale.name: scale for scale in manifest.scales}
         own = manifest.task.target
-        name = name or max(scales, key=lambda name: (name in manifest.margins, name == own), default="score")
+
+        def fitness(name: str) -> tuple[bool, bool, float]:
+            margin, (low, high) = manifest.margins.get(name), scales[name].total_range
+            return bool(margin), name == own, -margin.least_change / (high - low) if margin else 0
+
+        name = name or max(scales, key=fitness, default="score")
         if name == "score":
             why = "only ratings have intervals" if scales else "this model gives no ratings, only a score"
             return cls(name, SCORE, no_calls=why)
