@@ -5,7 +5,7 @@ network: # learns an upright frontal chest from the training films, with no labe
   steps: 2000
   max_films: 2000
 limits: # stored in the bundle
-  min_chest: 0.5 # log-odds of a chest that the best of the eight poses must reach
+  min_chest: 0.0 # log-odds of a chest that the best of the eight poses must reach
   sure_chest: 4.0 # from here up, the film is taken as it lies and no other pose is tried
   min_area: 0.04 # of the mask, as a share of the film
   max_area: 0.85
