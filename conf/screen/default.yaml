@@ -13,7 +13,7 @@ limits: # stored in the bundle
   min_width: 0.5 # of that box over its height; a single lung is narrower
   min_quality: 0.7 # the Dice that the segmenter's probabilities expect of the mask
   min_detail: 0.33 # the lungs' finest structure over the next coarser
-  max_top_contact: 1.05 # the lungs' breadth where they meet that edge, over their broadest; more if they are squat
+  max_top_contact: 1.0 # the lungs' breadth where they meet that edge, over their broadest; more if they are squat
   max_bottom_contact: 0.7
   max_side_contact: 0.9
   max_plateau: 0.33 # share of a doubtful picture in one bright grey, as in a CT slice

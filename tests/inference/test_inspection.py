@@ -10,6 +10,7 @@ from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import Refusal
 from mavidh.imaging.alterations import ALTERATIONS, LETTERING
 from mavidh.imaging.lettering import erase_lettering
+from mavidh.imaging.region import Region
 from mavidh.inference.inspection import Inspection
 from mavidh.inference.screen import Verdict
 
@@ -25,12 +26,13 @@ def inspect(pipeline):
 
 
 @pytest.mark.parametrize(("edge", "quarters"), [("top", 0), ("side", 1), ("bottom", 2), ("side", 3)])
-def test_a_lung_that_has_lost_a_quarter_is_refused(inspect, edge, quarters):
+def test_a_lung_that_has_lost_a_quarter_is_refused(pipeline, inspect, edge, quarters):
     mask = np.rot90(PHANTOM.mask, quarters)
     area = mask.sum(1).cumsum() / mask.sum()
     cut = np.rot90(mask[area > (0.125 if edge == "side" else 0.25)], -quarters)
+    film = replace(pipeline.finder.find(PHANTOM.pixels).film, region=Region(0, len(cut), 0, cut.shape[1]))
     with pytest.raises(Refusal, match=f"cut off at the {edge}"):
-        inspect(mask=cv2.resize(cut.astype(np.uint8), (256, 256)).astype(bool))
+        inspect(film=film, mask=cv2.resize(cut.astype(np.uint8), (256, 256)).astype(bool))
 
 
 def test_a_film_without_its_bases_gets_no_score(pipeline):
