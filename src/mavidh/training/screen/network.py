@@ -60,7 +60,8 @@ class ScreenNetwork(nn.Module):
         whitening = np.linalg.cholesky(np.linalg.inv(shrunk))
         usual = features[unseen, 0] if unseen.any() else seen
         whitening /= np.median(np.linalg.norm((usual - centre) @ whitening, axis=1))
-        self.centre, self.whitening = (torch.tensor(each.astype(np.float32)) for each in (centre, whitening))
+        self.centre.copy_(torch.from_numpy(centre.astype(np.float32)))
+        self.whitening.copy_(torch.from_numpy(whitening.astype(np.float32)))
 
     def _maps(self, films: Tensor) -> list[Tensor]:
         # Local contrast normalisation shows ribs and spine even where the lungs are as white as the heart.
