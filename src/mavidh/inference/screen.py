@@ -96,13 +96,8 @@ class Screen:
         for rows, columns in _PANELS:
             bands = np.array_split(film.pixels, rows)
             panels = (panel for band in bands for panel in np.array_split(band, columns, 1))
-            if (
-                sum(
-                    self.judge(cv2.normalize(panel, None, 0, 255, cv2.NORM_MINMAX)).chest > least
-                    for panel in panels
-                )
-                > 1
-            ):
+            stretched = (cv2.normalize(panel, None, 0, 255, cv2.NORM_MINMAX) for panel in panels)
+            if sum(self.judge(panel).chest > least for panel in stretched) > 1:
                 return True
         return False
 

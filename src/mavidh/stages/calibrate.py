@@ -1,6 +1,6 @@
 """Make a version of a model that is calibrated to a site's table."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,8 +54,8 @@ class CalibrationSettings:
 class _Fitted:
     calibration: Calibration | None
     threshold: float | None
-    margins: dict[str, Margin]
     films: pd.DataFrame  # the scored table, out of fold
+    margins: dict[str, Margin] = field(default_factory=dict)
 
 
 def calibrate(
@@ -124,7 +124,7 @@ def _fit(
         fitted = _fit_calibration(model, before, readings, settings)
     else:
         print("The table has ratings and no labels, so only the intervals are fitted.")
-        fitted = _Fitted(manifest.calibration, manifest.threshold, manifest.margins, films)
+        fitted = _Fitted(manifest.calibration, manifest.threshold, films)
     margins = fit_margins(fitted.films, manifest.scales)
     # Intervals that were fitted around other totals would no longer hold.
     changed = [scale for scale in manifest.scales if scale.name in margins or scale == manifest.task.scale]
@@ -150,9 +150,7 @@ def _fit_calibration(
         )
     held_out = calibrator.out_of_fold(scored, calibration, folds=settings.folds, seed=settings.seed)
     threshold = calibrator.threshold(calibrator.apply(scored, calibration))
-    return _Fitted(
-        calibration, threshold, {}, pd.concat([held_out, films.drop(index=scored.index)]).sort_index()
-    )
+    return _Fitted(calibration, threshold, pd.concat([held_out, films.drop(index=scored.index)]).sort_index())
 
 
 def _without_learnt(model: StoredModel, site: SiteCohort) -> SiteCohort:

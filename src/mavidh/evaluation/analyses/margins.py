@@ -33,8 +33,8 @@ def fit_margins(films: pd.DataFrame, scales: Sequence[Scale]) -> dict[str, Margi
     errors = pd.concat([_errors(*each) for each in rated.values()], ignore_index=True)
     signs, sizes = signs_of_difficulty(errors["share"]), errors["size"].to_numpy()
     # An error is set against what the other patients lead one to expect, as a new patient's will be.
-    fold, ratios = pd.factorize(errors["patient"])[0] % _FOLDS, np.zeros(len(errors))
-    for held_out in (fold == number for number in np.unique(fold)):
+    ratios = np.zeros(len(errors))
+    for held_out in _folds(errors["patient"]):
         others = ~held_out if not held_out.all() else held_out
         ratios[held_out] = sizes[held_out] / (signs[held_out] @ _difficulty(signs[others], sizes[others]))
     weights, margins = _difficulty(signs, sizes), {}
@@ -46,13 +46,19 @@ def fit_margins(films: pd.DataFrame, scales: Sequence[Scale]) -> dict[str, Margi
 
 def with_held_out_intervals(films: pd.DataFrame, scales: Sequence[Scale]) -> pd.DataFrame:
     """A scored table whose intervals were fitted to other patients. Those that cannot be are NaN."""
-    ends, fold = [], pd.factorize(films["patient"])[0] % _FOLDS
-    for held_out in (fold == number for number in np.unique(fold)):
+    ends = []
+    for held_out in _folds(films["patient"]):
         totals = {scale.name: films[prediction_column(scale.name)][held_out] for scale in scales}
         found = intervals_of(totals, scales, fit_margins(films[~held_out], scales))
         ends.append(pd.DataFrame(found, films.index[held_out]))
     columns = [column for scale in scales for column in interval_columns(scale.name)]
     return films.assign(**pd.concat(ends).reindex(columns=columns))
+
+
+def _folds(patients: pd.Series) -> list[np.ndarray]:
+    """The rows that each fold holds out. With few patients there are fewer folds."""
+    fold = pd.factorize(patients)[0] % _FOLDS
+    return [fold == number for number in np.unique(fold)]
 
 
 def _errors(scale: Scale, films: pd.DataFrame) -> pd.DataFrame:

@@ -24,9 +24,8 @@ class Trust:
     """On one scale. A figure that no film defines is NaN."""
 
     scale: Scale
-    by_severity: (
-        pd.DataFrame
-    )  # "all" and `SEVERITIES`: `films`, and the shares `refused`, `flagged`, `coverage`; `width`
+    # For "all" and each of `SEVERITIES`: `films`, `width`, and the shares `refused`, `flagged`, `coverage`.
+    by_severity: pd.DataFrame
     errors: dict[str, float]  # the mean absolute error of "flagged" and "unflagged" films
     margin: Margin | None
     calls: pd.DataFrame  # steps between a patient's films, by the model's call and the readers' direction
