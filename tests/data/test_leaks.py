@@ -18,6 +18,11 @@ COPIES = {
     "clahe.png": lambda pixels: cv2.createCLAHE(3, (8, 8)).apply(pixels),
     "square.png": lambda pixels: pixels[:, 32:-32],
     "off-centre.png": lambda pixels: pixels[6:-8, 12 : 12 + 242],
+    "mirrored.png": np.fliplr,
+    "turned.png": np.rot90,
+    "inverted.png": np.invert,
+    "inverted-and-trimmed.png": lambda pixels: ~pixels[6:-8, 12 : 12 + 242],
+    "square-and-transposed.png": lambda pixels: pixels[:, 32:-32].T,
     "captioned.png": lambda pixels: cv2.putText(pixels.copy(), "day 1", (110, 230), 0, 1, 255, 2),
 }
 

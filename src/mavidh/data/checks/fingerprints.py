@@ -1,16 +1,18 @@
 """Tell whether two files hold the same picture, though re-encoded, resized, trimmed or contrast-processed.
 
-A coarse fingerprint of each picture's edges finds look-alikes by matrix products. Look-alikes are then
-aligned, and their fine detail compared: it agrees only within one exposure, even for one patient's films.
+It may also be inverted, mirrored or turned by quarters. A coarse fingerprint of each picture's edges finds
+look-alikes by matrix products. Those are then aligned, and their fine detail compared: it agrees only within
+one exposure, even for one patient's films.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import isqrt
 
 import cv2
 import numpy as np
 
-from mavidh.imaging.film import Film
+from mavidh.imaging.film import Film, Turn
 from mavidh.inference.threads import map_ahead
 
 #: Fine detail that correlates this well is one picture. docs/data.md has the measured margins.
@@ -27,6 +29,7 @@ _CANDIDATES = 3  # look-alikes of one film that may fail before the search for i
 _BLOCK = 16  # originals in one matrix product, which bounds its memory
 _EDGES = 32
 _STRIDE, _MOST_STEPS = 0.04, 8  # between windows, as a share of the picture
+_TURNS = [Turn(mirrored, quarters) for mirrored in (False, True) for quarters in range(4)][1:]
 _ALIGNMENT_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-3)
 
 
@@ -67,30 +70,31 @@ def match_pictures(
 def _find_copies(
     originals: Sequence[Fingerprint], copies: Sequence[Fingerprint]
 ) -> Iterator[tuple[int, int, float]]:
-    """Each copy that shows all of an original, or one of its `_windows`."""
+    """Each copy that shows all of an original, in any pose, or one of its `_windows`."""
     if not copies:
         return
     copy_edges = np.concatenate([copy.edges for copy in copies])
 
     def search(start: int) -> Iterator[tuple[int, int, float]]:
         block = originals[start : start + _BLOCK]
-        windows = [_windows(original.shape) for original in block]
-        edges = np.concatenate([_edges(film.pixels, cut) for film, cut in zip(block, windows, strict=True)])
-        products = np.split(edges @ copy_edges.T, np.cumsum([len(cut) for cut in windows])[:-1])
+        edges = [_edges_of_views(original) for original in block]
+        products = np.split(np.concatenate(edges) @ copy_edges.T, np.cumsum([*map(len, edges)])[:-1])
         for offset, original in enumerate(block):
-            by_window = products[offset].reshape(-1, len(copies), 2)
-            likeness = by_window.max(axis=0).max(axis=1)
+            by_view = products[offset].reshape(-1, len(copies), 2)
+            strongest = np.maximum(
+                by_view.max(axis=0), -by_view.min(axis=0)
+            )  # a negative's edges are opposite
+            likeness = np.maximum(*strongest.T)
             if originals is copies:
                 likeness[start + offset] = 0
             alike = np.flatnonzero(likeness >= _LOOK_ALIKE)
             misses = 0
             for position in alike[np.argsort(-likeness[alike], kind="stable")].tolist():
-                copy = copies[position]
-                window, copy_window = divmod(int(by_window[:, position].argmax()), 2)
-                score = similarity(
-                    _cut(original.pixels, windows[offset][window], _THUMBNAIL),
-                    _cut(copy.pixels, _windows(copy.shape)[copy_window], _THUMBNAIL),
-                )
+                view, copy_view = divmod(int(np.abs(by_view[:, position]).argmax()), 2)
+                thumbnail = _view(original, view)
+                if by_view[view, position, copy_view] < 0:
+                    thumbnail = ~thumbnail
+                score = similarity(thumbnail, _view(copies[position], copy_view))
                 if score >= SAME_PICTURE:
                     yield start + offset, position, score
                 elif (misses := misses + 1) == _CANDIDATES:
@@ -98,6 +102,21 @@ def _find_copies(
 
     for found in map_ahead(lambda start: list(search(start)), range(0, len(originals), _BLOCK)):
         yield from found
+
+
+def _edges_of_views(film: Fingerprint) -> np.ndarray:
+    """A row for each of its `_windows`, and then for the whole picture under each of `_TURNS`."""
+    rows = _edges(film.pixels, _windows(film.shape))
+    whole = rows[0].reshape(isqrt(rows.shape[1]), -1)
+    return np.vstack([rows, *(turn.apply(whole).ravel() for turn in _TURNS)])
+
+
+def _view(film: Fingerprint, row: int) -> np.ndarray:
+    """The thumbnail that belongs to a row of `_edges_of_views`."""
+    windows = _windows(film.shape)
+    if row < len(windows):
+        return _cut(film.pixels, windows[row], _THUMBNAIL)
+    return _TURNS[row - len(windows)].apply(_resize(film.pixels, _THUMBNAIL))
 
 
 def _windows(shape: tuple[int, int]) -> list[Window]:
