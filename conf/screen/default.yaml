@@ -16,7 +16,9 @@ limits: # stored in the bundle
   max_top_contact: 1.0 # the lungs' breadth where they meet that edge, over their broadest; more if they are squat
   max_bottom_contact: 0.7
   max_side_contact: 0.9
-  max_plateau: 0.33 # share of a doubtful picture in one bright grey, as in a CT slice
+  # These two judge only a picture that the screen is in doubt about.
+  min_tissue_range: 0.33 # of the greys around the lungs, over their step from the lungs'; in a CT slice they are flat
+  max_bridge: 0.35 # the mask's height between the lungs, over its greatest; a side view has no gap there
   max_drawn: 4.0 # log-odds of a phantom
   max_strangeness: 4.0 # distance from the training films, where 1 is usual
   # A film past one of these is scored, and flagged for review.

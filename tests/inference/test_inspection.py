@@ -53,6 +53,19 @@ def test_a_blurred_film_is_refused_and_a_small_one_is_not(pipeline):
     assert pipeline.score(cv2.resize(PHANTOM.pixels, (128, 128), interpolation=cv2.INTER_AREA)).status == "ok"
 
 
+def test_the_mask_tells_a_side_view_or_a_slice_that_the_screen_is_unsure_of(pipeline, inspect, monkeypatch):
+    screen, film = pipeline.finder.screen, pipeline.finder.find(PHANTOM.pixels).film
+    monkeypatch.setattr(screen, "limits", replace(screen.limits, min_tissue_range=0.1))
+    joined = cv2.morphologyEx(PHANTOM.mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 81))).view(bool)
+    flat = np.where(film.from_picture(PHANTOM.mask.view(np.uint8)), film.pixels // 2, 220).astype(np.uint8)
+    unsure = Verdict(screen.limits.min_chest + 1)
+    assert inspect(verdict=unsure) == ()
+    for change in ({"mask": joined}, {"film": replace(film, pixels=flat)}):
+        assert inspect(**change) == ()
+        with pytest.raises(Refusal, match="not a frontal chest"):
+            inspect(verdict=unsure, **change)
+
+
 def test_each_doubt_is_flagged_with_its_reason(inspect):
     no_base = PHANTOM.mask.copy()
     no_base[125:, 128:] = False

@@ -17,6 +17,12 @@ def parting(mask: Mask) -> int:
     return start + int(np.count_nonzero(mask[:, start : stop + 1], axis=0).argmin())
 
 
+def bridge(mask: Mask) -> float:
+    """The mask's height between the lungs, as a share of its greatest. The spine leaves next to none."""
+    heights = np.count_nonzero(mask, axis=0)
+    return float(heights[parting(mask)] / heights.max())
+
+
 def edge_contact(mask: Mask, proportions: tuple[int, int]) -> dict[str, float]:
     """For each edge of the film: how broad the lungs are where they meet it, as a share of their broadest.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mavidh.errors import Refusal
 from mavidh.imaging.film import Film
-from mavidh.imaging.lung_shape import edge_contact, zone_fill
+from mavidh.imaging.lung_shape import bridge, edge_contact, zone_fill
 from mavidh.imaging.masks import Mask
 from mavidh.imaging.preprocess import resize
 from mavidh.inference.screen import Limits, Screen, Verdict
@@ -44,10 +44,7 @@ class Inspection:
         is_nearly_chest = verdict.chest > limits.min_chest - _NEAR_MISS and self.quality > limits.flag_quality
         if not fault and self._cut[1] > 1 and (verdict.chest >= limits.min_chest or is_nearly_chest):
             return f"a large part of a lung is cut off at the {self._cut[0]} of the film"
-        is_doubtful = verdict.chest < limits.min_chest + _NEAR_MISS
-        if verdict.chest < limits.min_chest or (
-            is_doubtful and _plateau(self.film.pixels) > limits.max_plateau
-        ):
+        if not self._is_frontal_chest():
             return (
                 "the picture is not a frontal chest radiograph: it may be a side (lateral) view, another body"
                 " part, a CT slice, a photograph or a document"
@@ -59,6 +56,16 @@ class Inspection:
         if verdict.strangeness > limits.max_strangeness:
             return "the picture is too unlike those that this model has learnt from"
         return fault and f"the lung mask failed: {fault}"
+
+    def _is_frontal_chest(self) -> bool:
+        """Coronal CT slices and some side views are near the screen's limit, so there the mask has a say."""
+        limits, chest = self.screen.limits, self.verdict.chest
+        if chest < limits.min_chest:
+            return False
+        if chest >= limits.min_chest + _NEAR_MISS or not self.mask.any():
+            return True
+        is_flat = _tissue_range(self.film.pixels, self.mask) < limits.min_tissue_range
+        return not is_flat and bridge(self.mask) <= limits.max_bridge
 
     def _doubts(self) -> Iterator[str]:
         limits, fill = self.screen.limits, zone_fill(self.mask)
@@ -99,10 +106,14 @@ def _fine_detail(pixels: np.ndarray, mask: Mask) -> float:
     return float(small / max(large, 1e-6))
 
 
-def _plateau(pixels: np.ndarray) -> float:
-    """The most of a picture that one narrow band of bright greys holds. In CT, soft tissue is that flat."""
-    counts = np.bincount(resize(pixels, 96).ravel(), minlength=256)
-    return float(np.convolve(counts, np.ones(24), "same")[128:].max() / counts.sum())
+def _tissue_range(pixels: np.ndarray, mask: Mask) -> float:
+    """The interquartile range of a band around the lungs, over the step from the lungs' dark parts to it."""
+    grey, inside = resize(pixels, 112), cv2.resize(mask.view(np.uint8), (112, 112))
+    near, far = (cv2.dilate(inside, np.ones((width, width), np.uint8)) for width in (5, 17))
+    if not (band := grey[far > near]).size:
+        return np.inf
+    low, middle, high = np.percentile(band, [25, 50, 75])
+    return float((high - low) / max(middle - np.percentile(grey[inside > 0], 25), 1))
 
 
 def mask_fault(mask: Mask, quality: float, limits: Limits) -> str:

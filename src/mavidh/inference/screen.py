@@ -62,7 +62,8 @@ class Limits:
     max_top_contact: float = inf
     max_bottom_contact: float = inf
     max_side_contact: float = inf
-    max_plateau: float = 1
+    min_tissue_range: float = 0
+    max_bridge: float = 1
     max_drawn: float = inf
     max_strangeness: float = inf
     flag_quality: float = 0
