@@ -6,6 +6,7 @@ defaults:
   - override /segmenter: tiny
   - override /screen: tiny
   - override /extractor: zones
+  - override /findings: plain_ratings
   - override /scorer: logistic
 
 run_name: demo

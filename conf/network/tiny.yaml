@@ -4,6 +4,7 @@ defaults:
 
 folds: 4
 min_patients: 10
+head_steadiness: { altered: 0.0, shifted: 0.0 }
 epochs: 6
 batch_size: 16
 films_per_epoch: 480
@@ -17,4 +18,5 @@ layers:
 module:
   learning_rate: 5e-3
   backbone_rate: 5e-3
+  twins: 0.0
   map_weight: 1.0 # with less, the map misses faint haze

@@ -3,6 +3,7 @@
 folds: 6 # the rated patients are dealt into this many
 fold: 0 # this one is held out, and gives the `cv/` figures
 min_patients: 100 # with fewer rated patients, the frozen `extractor` is used
+head_steadiness: { altered: 2.0, shifted: 2.0 } # as `findings.steadiness`, for the heads of the network that is served
 ensemble: {} # further networks, by name, each as changes to the settings below
 student: null # likewise: one network that learns from them all, on unrated films too, and is served alone
 
@@ -30,8 +31,8 @@ module:
   weight_decay: 0.05
   tolerance: 0.1 # the share of a scale under which an error counts squared
   map_weight: 0.35 # of the map's loss, beside the ratings'
-  twins: 0.0 # the share of each batch that is also seen as an altered copy of the film
-  steadiness_weight: 1.5 # of the gap between the ratings of a film and its twin
+  twins: 0.25 # the share of each batch that is also seen as an altered copy of the film
+  steadiness_weight: 0.5 # of the gap between the ratings of a film and its twin
   augment:
     _target_: mavidh.training.severity.fine_tuning.augmentation.Augmentation
     mirror: true

@@ -18,6 +18,7 @@ from mavidh.tasks.task import Task
 from mavidh.training.severity.findings import AsExtracted
 from mavidh.training.severity.frozen_features import FrozenFeatures
 from mavidh.training.severity.rated_findings import RatedFindings
+from mavidh.training.severity.twins import Steadiness
 
 BRIXIA, EXTENT = SCALES = Scale.read("brixia"), Scale.read("extent")
 LAYOUT = FeatureLayout(width=24, names=[], by_zone=True)
@@ -94,6 +95,29 @@ def test_films_with_only_a_total_teach_the_regions():
         return np.abs(found["brixia_a"] - new_films["brixia_a"]).mean()
 
     assert error(films) < 0.8 * error(films.assign(brixia=films["brixia"][:10]))
+
+
+def test_steadied_heads_ignore_what_a_twin_changes_and_keep_their_accuracy():
+    """Each zone's second feature also tells its rating, and better, but a change of contrast moves it."""
+
+    def with_twins(seed):
+        (features, _), films = cohort(seed)
+        rng, zones = np.random.default_rng(seed), features.reshape(len(films), 6, 4)
+        zones[..., 1] = zones[..., 0] + rng.normal(0, 0.15, zones.shape[:2])
+        zones[..., 0] += rng.normal(0, 0.25, zones.shape[:2])
+        twins = np.array([zones, zones])
+        twins[..., 1] += rng.normal(0, 1, (2, len(films), 1))
+        return np.concatenate([zones[None], twins]).reshape(3, len(films), -1), films
+
+    def error_and_move(steadiness):
+        (features, films), (new_features, new_films) = with_twins(0), with_twins(1)
+        learner = RatedFindings(penalty=1e-3, mirror=False, steadiness=Steadiness(steadiness, steadiness))
+        fitted = model(learner, features[: len(learner.views)], films).fit(films)
+        film, twin, _ = (fitted.predict_features(view)["brixia"] for view in new_features)
+        return np.abs(film - new_films["brixia"]).mean(), np.abs(film - twin).mean()
+
+    (_, plain_move), (error, move) = error_and_move(0), error_and_move(2)
+    assert plain_move > 2 and move < 0.2 and error < 0.6
 
 
 def test_a_cohort_without_ratings_is_scored_from_its_features():

@@ -1,7 +1,6 @@
 """Choose the films that a network is fine-tuned on, and cut out their lungs."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ import pandas as pd
 from mavidh.data.film_content import film_bytes, opacity_mask
 from mavidh.data.splits import patient_folds
 from mavidh.errors import Refusal
-from mavidh.imaging.alterations import alter_at_random
 from mavidh.imaging.preprocess import cut, resize
 from mavidh.inference.bundle import sha256
 from mavidh.inference.features import lungs_only
@@ -24,6 +22,7 @@ from mavidh.stages.prepare import Data
 from mavidh.stages.settings import Settings
 from mavidh.tasks.scale import is_rated
 from mavidh.training.severity.fine_tuning.examples import Examples
+from mavidh.training.severity.twins import altered
 
 _SIZE = 192  # of the lungs in memory, unless a network takes larger ones
 
@@ -94,10 +93,6 @@ def _layers(film: Any, finder: LungFinder, size: int, twin: bool) -> np.ndarray 
     opaque = opacity_mask(film, lungs.film) * lungs.weights if film.has_map else np.zeros_like(lungs.weights)
     layers = [picture, 255 * weights, 255 * cut(opaque, lungs.box, len(picture))]
     if twin:
-        # It goes through the reader and the segmenter too, since their wavering also moves a score.
-        rng = np.random.default_rng(list(film.digest.encode()))
-        with suppress(Refusal):
-            altered = finder.find(alter_at_random(lungs.film.unsquashed(), rng))
-            picture, weights = lungs_only(altered, finder.settings)
+        picture, weights = lungs_only(altered(lungs, finder), finder.settings)
         layers += [picture, 255 * weights]
     return np.array([resize(layer, size) for layer in layers]).round().clip(0, 255)

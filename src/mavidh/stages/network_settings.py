@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from mavidh.errors import MavidhError
 from mavidh.stages.target import Target
+from mavidh.training.severity.twins import Steadiness
 
 
 class MemberSettings(BaseModel):
@@ -30,6 +31,7 @@ class NetworkSettings(MemberSettings):
     folds: int = Field(ge=2)
     fold: NonNegativeInt
     min_patients: NonNegativeInt
+    head_steadiness: Steadiness = Steadiness()
     ensemble: dict[Annotated[str, Field(pattern=r"^\w+$")], MemberSettings]
     student: MemberSettings | None
 

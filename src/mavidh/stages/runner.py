@@ -271,11 +271,10 @@ class Runner:
     @cached_property
     def learner(self) -> FindingsLearner:
         assert self.settings.findings
-        return (
-            LearntHeads.load(self.networks.features.folder)
-            if self.fine_tunes
-            else self.settings.findings.build()
-        )
+        if self.fine_tunes:
+            assert self.settings.network
+            return LearntHeads.load(self.networks.features.folder, self.settings.network.head_steadiness)
+        return self.settings.findings.build()
 
     @cached_property
     def networks(self) -> Networks:

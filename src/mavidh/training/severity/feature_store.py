@@ -20,7 +20,7 @@ from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import LungFinder
 from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
-from mavidh.training.severity.views import VIEWS
+from mavidh.training.severity.views import show
 
 LOCK = "lock"
 _FILMS_PER_SHARD = 512  # the most that is lost when the process is killed
@@ -73,7 +73,7 @@ class FeatureStore:
                 try:
                     lungs = finder.find(film_bytes(film))
                     for view in views:
-                        picture, weights = VIEWS[view](lungs, self._settings)
+                        picture, weights = show(view, lungs, finder)
                         inputs[film.digest, view] = extractor_inputs(picture, weights, extractor.size)
                 except Refusal as refusal:
                     refused = _Entry(np.full(self._width, np.nan, np.float32), str(refusal))

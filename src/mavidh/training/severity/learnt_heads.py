@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +14,7 @@ from mavidh.inference.manifest import FeatureLayout
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
 from mavidh.training.severity.model import Targets
+from mavidh.training.severity.twins import Steadiness
 from mavidh.training.severity.views import SERVED
 
 _HEADS, _SCALES = "heads.npz", "scales.json"
@@ -21,17 +22,19 @@ _HEADS, _SCALES = "heads.npz", "scales.json"
 
 @dataclass(frozen=True)
 class LearntHeads:
-    """A `FindingsLearner` that has nothing left to learn."""
+    """A `FindingsLearner` that needs no ratings: it only steadies the heads that it has."""
 
     findings: Findings
     columns: list[str]
     scales: list[Scale]
+    steadiness: Steadiness = field(default_factory=Steadiness)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, steadiness: Steadiness) -> Self:
         about = json.loads((folder / _SCALES).read_bytes())
+        scales = [Scale(**scale) for scale in about["scales"]]
         with np.load(folder / _HEADS) as arrays:
-            return cls(Findings(**arrays), about["columns"], [Scale(**scale) for scale in about["scales"]])
+            return cls(Findings(**arrays), about["columns"], scales, steadiness)
 
     def save(self, folder: Path) -> None:
         np.savez(folder / _HEADS, **asdict(self.findings))
@@ -41,7 +44,7 @@ class LearntHeads:
 
     @property
     def views(self) -> list[str]:
-        return [SERVED]
+        return [SERVED, *self.steadiness.views]
 
     def targets(
         self, films: pd.DataFrame, layout: FeatureLayout, task: Task, scales: Sequence[Scale]
@@ -51,4 +54,4 @@ class LearntHeads:
     def fit(
         self, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, targets: Targets
     ) -> Findings:
-        return self.findings
+        return self.steadiness.steady(self.findings, features[0], features[1:], layout.by_zone)

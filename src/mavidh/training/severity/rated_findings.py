@@ -1,7 +1,7 @@
 """Findings that are radiologists' ratings, on any scales, learnt by ridge regression."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from mavidh.tasks.task import Task
 from mavidh.training.severity.findings import AsExtracted
 from mavidh.training.severity.model import Targets, rated_targets
 from mavidh.training.severity.ridge_head import fit_ridge_head
+from mavidh.training.severity.twins import Steadiness
 from mavidh.training.severity.views import SERVED
 
 
@@ -30,10 +31,11 @@ class RatedFindings:
 
     penalty: float
     mirror: bool
+    steadiness: Steadiness = field(default_factory=Steadiness)
 
     @property
     def views(self) -> list[str]:
-        return [SERVED, "mirrored"] if self.mirror else [SERVED]
+        return [SERVED, *["mirrored"] * self.mirror, *self.steadiness.views]
 
     def targets(
         self, films: pd.DataFrame, layout: FeatureLayout, task: Task, scales: Sequence[Scale]
@@ -48,7 +50,7 @@ class RatedFindings:
             return AsExtracted().fit(features, films, layout, targets)
         if unrated := [name for name in targets.columns if films[name].isna().all()]:
             raise MavidhError(f"Too few patients have {unrated[0]}: add ratings, or take the column out.")
-        features = features.astype(np.float64)
+        features, twins = np.split(features.astype(np.float64), [1 + self.mirror])
         by_region = [scale for scale in targets.scales if scale.has_regions_in(targets.columns)]
         maps = {  # for each finding: its weight on every feature, then its bias
             scale.name: self._head(scale, features, films, layout, by_region=True) for scale in by_region
@@ -63,7 +65,8 @@ class RatedFindings:
         table = np.vstack([maps[scale.name] for scale in targets.scales]).astype(np.float32)
         ranges = {column: span for scale in targets.scales for column, span in scale.ranges.items()}
         lowest, highest = np.array([ranges[name] for name in targets.columns], np.float32).T
-        return Findings(table[:, :-1].T, table[:, -1], highest, lowest)
+        findings = Findings(table[:, :-1].T, table[:, -1], highest, lowest)
+        return self.steadiness.steady(findings, features[0], twins, layout.by_zone)
 
     def _head(
         self, scale: Scale, features: np.ndarray, films: pd.DataFrame, layout: FeatureLayout, by_region: bool

@@ -6,7 +6,8 @@ import numpy as np
 
 from mavidh.imaging.preprocess import Box, Preprocessing, isolate
 from mavidh.inference.features import View, lungs_only
-from mavidh.inference.lungs import Lungs
+from mavidh.inference.lungs import LungFinder, Lungs
+from mavidh.training.severity.twins import TWINS
 
 
 def mirrored(lungs: Lungs, settings: Preprocessing) -> tuple[np.ndarray, np.ndarray]:
@@ -33,3 +34,10 @@ SERVED = "lungs"
 VIEWS: dict[str, View] = {SERVED: lungs_only} | {
     view.__name__: view for view in (mirrored, blacked_out, silhouette)
 }
+
+
+def show(name: str, lungs: Lungs, finder: LungFinder) -> tuple[np.ndarray, np.ndarray]:
+    """One of the `VIEWS`, or the served view of one of the `TWINS`."""
+    if name in TWINS:
+        return lungs_only(TWINS[name](lungs, finder), finder.settings)
+    return VIEWS[name](lungs, finder.settings)
