@@ -4,6 +4,6 @@ _target_: mavidh.training.severity.rated_findings.RatedFindings
 penalty: 0.003
 mirror: true
 steadiness: # the weight of the gap between the ratings of a film and of a copy; 0 spares its features
-  _target_: mavidh.training.severity.twins.Steadiness
+  _target_: mavidh.training.severity.twins.TwinWeights
   altered: 2.0 # with another contrast, turn, size or compression
   shifted: 20.0 # cut out a little differently

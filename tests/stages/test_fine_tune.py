@@ -12,6 +12,7 @@ from harness import CANDIDATE, QUICK_EVALUATION, SMALL_DEMO, cli, run_of
 import mavidh
 from mavidh.data.phantoms import draw_phantom, write_phantom_study
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
+from mavidh.imaging.alterations import ALTERATIONS
 from mavidh.imaging.masks import dice
 from mavidh.stages import epochs
 from mavidh.stages.runner import Runner
@@ -60,6 +61,27 @@ def test_it_learns_and_is_judged_only_on_patients_that_it_has_not_seen(run):
     assert list(network.history("network/validation_error")) == list(range(1, 7))
     assert network.has("learning_curves.png") and network.has("opacity_map.png")
     cli("promote", "gate.min_auroc_low=null", "gate.min_cv_auroc=null")
+
+
+def test_its_heads_can_be_steadied_without_training_it_again(run, settings):
+    output = cli("run", *settings, "network.head_steadiness.altered=4")
+    assert "Fine-tuning" not in output.out + output.err
+    assert run_of(output).metrics["validation/brixia/pearson"] > 0.85
+    phantoms = [draw_phantom(910 + number, severity=number / 12).pixels for number in range(12)]
+
+    def move(version):
+        model = mavidh.load(f"models:/mavidh-demo/{version}")
+        plain, bright = (
+            model.score_many(each) for each in (phantoms, map(ALTERATIONS["brighter"], phantoms))
+        )
+        return np.mean(
+            [
+                abs(one.ratings["brixia"] - two.ratings["brixia"])
+                for one, two in zip(plain, bright, strict=True)
+            ]
+        )
+
+    assert move(2) < 0.8 * move(1)
 
 
 def test_it_maps_opacity_and_gives_each_lungs_share(run, films):

@@ -18,7 +18,7 @@ from mavidh.tasks.task import Task
 from mavidh.training.severity.findings import AsExtracted
 from mavidh.training.severity.frozen_features import FrozenFeatures
 from mavidh.training.severity.rated_findings import RatedFindings
-from mavidh.training.severity.twins import Steadiness
+from mavidh.training.severity.twins import TwinWeights
 
 BRIXIA, EXTENT = SCALES = Scale.read("brixia"), Scale.read("extent")
 LAYOUT = FeatureLayout(width=24, names=[], by_zone=True)
@@ -111,7 +111,7 @@ def test_steadied_heads_ignore_what_a_twin_changes_and_keep_their_accuracy():
 
     def error_and_move(steadiness):
         (features, films), (new_features, new_films) = with_twins(0), with_twins(1)
-        learner = RatedFindings(penalty=1e-3, mirror=False, steadiness=Steadiness(steadiness, steadiness))
+        learner = RatedFindings(penalty=1e-3, mirror=False, steadiness=TwinWeights(steadiness, steadiness))
         fitted = model(learner, features[: len(learner.views)], films).fit(films)
         film, twin, _ = (fitted.predict_features(view)["brixia"] for view in new_features)
         return np.abs(film - new_films["brixia"]).mean(), np.abs(film - twin).mean()

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from mavidh.errors import MavidhError
 from mavidh.stages.target import Target
-from mavidh.training.severity.twins import Steadiness
+from mavidh.training.severity.twins import TwinWeights
 
 
 class MemberSettings(BaseModel):
@@ -31,7 +31,7 @@ class NetworkSettings(MemberSettings):
     folds: int = Field(ge=2)
     fold: NonNegativeInt
     min_patients: NonNegativeInt
-    head_steadiness: Steadiness = Steadiness()
+    head_steadiness: TwinWeights = TwinWeights()
     ensemble: dict[Annotated[str, Field(pattern=r"^\w+$")], MemberSettings]
     student: MemberSettings | None
 

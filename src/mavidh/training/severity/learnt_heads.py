@@ -14,7 +14,7 @@ from mavidh.inference.manifest import FeatureLayout
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
 from mavidh.training.severity.model import Targets
-from mavidh.training.severity.twins import Steadiness
+from mavidh.training.severity.twins import TwinWeights
 from mavidh.training.severity.views import SERVED
 
 _HEADS, _SCALES = "heads.npz", "scales.json"
@@ -27,10 +27,10 @@ class LearntHeads:
     findings: Findings
     columns: list[str]
     scales: list[Scale]
-    steadiness: Steadiness = field(default_factory=Steadiness)
+    steadiness: TwinWeights = field(default_factory=TwinWeights)
 
     @classmethod
-    def load(cls, folder: Path, steadiness: Steadiness) -> Self:
+    def load(cls, folder: Path, steadiness: TwinWeights) -> Self:
         about = json.loads((folder / _SCALES).read_bytes())
         scales = [Scale(**scale) for scale in about["scales"]]
         with np.load(folder / _HEADS) as arrays:

@@ -15,7 +15,7 @@ from mavidh.tasks.task import Task
 from mavidh.training.severity.findings import AsExtracted
 from mavidh.training.severity.model import Targets, rated_targets
 from mavidh.training.severity.ridge_head import fit_ridge_head
-from mavidh.training.severity.twins import Steadiness
+from mavidh.training.severity.twins import TwinWeights
 from mavidh.training.severity.views import SERVED
 
 
@@ -31,7 +31,7 @@ class RatedFindings:
 
     penalty: float
     mirror: bool
-    steadiness: Steadiness = field(default_factory=Steadiness)
+    steadiness: TwinWeights = field(default_factory=TwinWeights)
 
     @property
     def views(self) -> list[str]:

@@ -37,7 +37,7 @@ TWINS: dict[str, Callable[[Lungs, LungFinder], Lungs]] = {twin.__name__: twin fo
 
 
 @dataclass(frozen=True, config={"extra": "forbid"})
-class Steadiness:
+class TwinWeights:
     """How much the gap between a film's ratings and those of each of its `TWINS` counts against a head."""
 
     altered: NonNegativeFloat = 0
