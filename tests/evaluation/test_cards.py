@@ -91,6 +91,27 @@ def test_a_rating_models_agreement_comes_first_and_its_score_is_no_probability(r
     assert "ward/brixia/mae" not in found.metrics and "does not predict Brixia total" in found.page
 
 
+def test_the_card_opens_with_what_it_predicts_how_well_and_where_it_fails(report):
+    films = scored(MRALE, rated=[MRALE], readers="ab")
+    films["predicted_mrale"] = 0.7 * films["mrale"]
+    films["peer_bsnet"] = np.random.default_rng(0).random(len(films))
+    films.loc[:2, ["score", "predicted_mrale"]] = np.nan
+    found = report(manifest(MRALE), {"ward": films.assign(reason="no lungs were found")})
+    what, how_well, failures = re.findall("<dd>(.*?)</dd>", found.page.partition("Intended use")[0])
+    assert what == f"From one chest X-ray, it rates {MRALE.title} from 0 to 24."
+    assert f"117 rated films of ward, its {MRALE.title} is {found.metrics['ward/mrale/mae']:.2f}" in how_well
+    assert f"{found.metrics['ward/mrale/readers/mae']:.2f} apart" in how_well
+    assert how_well.endswith("better than BS-Net.")
+    assert "severe films too low" in failures and "refused 3 of the 120 films" in failures
+
+
+def test_only_the_terms_that_a_card_uses_are_explained(report):
+    films = scored(rated=[BRIXIA], predicted=[BRIXIA])
+    page = report(manifest(scales=[BRIXIA]), {"ward": films.assign(peer_bsnet=films["score"])}).page
+    explained = set(re.findall("<dt>(.*?)</dt>", page))
+    assert explained > {"AUROC", "Brixia total", "BS-Net"} and not explained & {"PXS", "Dice", MRALE.title}
+
+
 def test_each_film_is_judged_at_its_own_threshold(report):
     films = scored(MRALE)
     films["threshold"] = np.where(films["label"] == 1, 0, 2)

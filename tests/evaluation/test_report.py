@@ -8,6 +8,8 @@ import pytest
 from harness import server
 
 from mavidh.data.cohort import Cohort
+from mavidh.data.phantoms import draw_phantom
+from mavidh.evaluation.analyses import segmentation
 from mavidh.evaluation.analyses.cases import disagreeing, lung_picture, timelines
 from mavidh.evaluation.report.card import REPORT, Card, ReportSettings, ScoredCohort, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
@@ -88,6 +90,17 @@ def test_pictures_hide_what_is_burnt_in_beside_the_lungs(pipeline, films):
     lungs.film.pixels[lungs.weights == 0] = 255
     assert lung_picture(lungs) == before
     assert cv2.imdecode(np.frombuffer(before, np.uint8), cv2.IMREAD_GRAYSCALE).std() > 10
+
+
+def test_a_segmenters_overlays_hide_what_is_burnt_in_beside_the_lungs(monkeypatch):
+    phantom = draw_phantom(5, severity=0.4)
+    monkeypatch.setattr(
+        segmentation, "segment", lambda *_: (phantom.pixels, phantom.mask, phantom.mask | True)
+    )
+    figure = segmentation._overlays(None, pd.DataFrame({"name": ["a.png"], "dice": [0.5]}))
+    shown = figure.axes[0].images[0].get_array()
+    assert np.array_equal(shown[phantom.mask], phantom.pixels[phantom.mask])
+    assert np.ptp(shown[~phantom.mask]) == 0
 
 
 @pytest.mark.slow

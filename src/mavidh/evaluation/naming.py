@@ -4,6 +4,19 @@ import re
 
 from mavidh.data.columns import Columns
 
+ALTERATION_TITLES = {
+    "border": "a white border",
+    "letterbox": "a black letterbox",
+    "brighter": "gamma 0.6",
+    "darker": "gamma 1.6",
+    "equalised": "an equalised histogram",
+    "clahe": "CLAHE (a local equalisation)",
+    "turned": "a turn of 10 degrees",
+    "small": "shrinking to 256 px",
+    "jpeg": "JPEG at quality 50",
+    "white_text": "white burnt-in text",
+    "black_text": "black burnt-in text",
+}
 _CONTROLS = {
     "projection": "projection alone",
     "blacked_out": "lungs blacked out",

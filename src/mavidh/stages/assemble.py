@@ -45,8 +45,11 @@ def bundle_fitted(
         )
 
         lungs = extracted.store.finder.find(film_bytes(next(films.itertuples())))
-        steps, _ = isolate(lungs.film.pixels, lungs.weights, lungs.box, networks.preprocessing)
-        save(preprocessing_steps(lungs.film.pixels, lungs.weights, steps), figures / "preprocessing.png")
+        # Masked even where the model's view is not, since a name may be burnt in beside the lungs.
+        steps, _ = isolate(
+            lungs.film.pixels, lungs.weights, lungs.box, replace(networks.preprocessing, mask=True)
+        )
+        save(preprocessing_steps(lungs.weights, steps), figures / "preprocessing.png")
         run.log_folder(figures)
         facts = {
             "name": settings.name,

@@ -17,6 +17,7 @@ CURVES = [
     f"segmenter/{name}" for name in ("train_loss", "validation_loss", "validation_dice", "validation_iou")
 ]
 _SHOWN = 4
+_HIDDEN = 40  # the grey that stands for all but the lungs
 _POOR = 0.9  # a Dice under this
 
 
@@ -69,6 +70,7 @@ def _overlays(graph: Graph, films: pd.DataFrame) -> Figure:
     figure, axes = panels(1, len(films), width=3, height=3.8)
     for panel, film in zip(axes, films.itertuples(), strict=True):
         pixels, truth, found = segment(graph, film)
-        show_film(panel, pixels, f"{film.name[-30:]}\nDice {film.dice:.3f}", {"cyan": truth, "orange": found})
+        lungs = np.where(truth, pixels, _HIDDEN)  # a name may be burnt in beside them
+        show_film(panel, lungs, f"{film.name[-30:]}\nDice {film.dice:.3f}", {"cyan": truth, "orange": found})
     figure.supxlabel("cyan: reference mask; orange: the segmenter's", fontsize=9)
     return figure

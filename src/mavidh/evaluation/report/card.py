@@ -1,9 +1,11 @@
 """Everything that an evaluation leaves in its run: metrics, figures, scores, and the model card."""
 
+import re
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,8 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.analyses.results import PROJECTION, cross_validation_results
 from mavidh.evaluation.metrics.intervals import RESAMPLES
 from mavidh.evaluation.metrics.objectives import headline_scale, objective_of
-from mavidh.evaluation.naming import title, under
+from mavidh.evaluation.naming import ALTERATION_TITLES, title, under
+from mavidh.evaluation.report.opening import opening
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.report.sections import ScoredCohort, cohort_section, rating_figures
 from mavidh.evaluation.tables import scores_file, write_table
@@ -100,6 +103,8 @@ def write_report(
         .get_template(REPORT)
         .render(
             card=card,
+            opening=opening(manifest, sections),
+            scales=scales,
             task=task,
             objective=objective_of(task),
             main_scale=task.scale or headline_scale(manifest.scales or scales),
@@ -123,8 +128,9 @@ def _templates() -> Environment:
     templates.filters |= {
         "named": title,
         "base64": lambda content: b64encode(content).decode(),
+        "without_pictures": partial(re.sub, r'"data:[^"]*"', ""),
         "all_keys": lambda mappings: set().union(*mappings),
     }
     templates.tests["known"] = pd.notna
-    templates.globals |= {"PROJECTION": PROJECTION, "zip": zip}
+    templates.globals |= {"PROJECTION": PROJECTION, "ALTERATION_TITLES": ALTERATION_TITLES, "zip": zip}
     return templates

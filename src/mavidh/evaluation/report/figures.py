@@ -13,7 +13,7 @@ from mavidh.evaluation.report.plotting import ORANGE, boxes, count_matrix, entit
 from mavidh.evaluation.report.rating_plots import MARGINS, plots_of
 from mavidh.tasks.task import Task
 
-_BOX_MARGINS = (0.55, 0.7, 0.1, 0.35)
+_BOX_MARGINS = (0.7, 0.7, 0.1, 0.35)
 
 
 def out_of_fold_figures(table: pd.DataFrame, task: Task, threshold: float | None) -> dict[str, Figure]:
@@ -62,8 +62,8 @@ def group_boxes(tables: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def preprocessing_steps(pixels: np.ndarray, lungs: np.ndarray, steps: Mapping[str, np.ndarray]) -> Figure:
-    pictures = {"film": pixels, "lung mask": lungs * 255, **steps}
+def preprocessing_steps(lungs: np.ndarray, steps: Mapping[str, np.ndarray]) -> Figure:
+    pictures = {"lung mask": lungs * 255, **steps}
     figure, axes = panels(1, len(pictures), width=2.4, height=2.6)
     for panel, (title, picture) in zip(axes, pictures.items(), strict=True):
         show_film(panel, picture, title)

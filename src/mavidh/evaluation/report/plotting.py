@@ -68,7 +68,7 @@ def boxes(axes: Any, title: str, scores: pd.Series, groups: Mapping[str, pd.Seri
         name.replace(" ", "\n", 1) + f"\n({len(part)})" for name, part in zip(groups, parts, strict=True)
     ]
     axes.set_xticks(range(len(parts)), names, fontsize=_label_size(len(parts)), parse_math=False)
-    axes.set_xlim(-0.55, len(parts) - 0.45)
+    axes.set(xlim=(-0.55, len(parts) - 0.45), ylabel="score")
     if scores.dropna().between(0, 1).all():
         axes.set(ylim=(-0.02, 1.02), yticks=[0, 0.25, 0.5, 0.75, 1])
     entitle(axes, title)
