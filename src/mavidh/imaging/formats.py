@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 
 from mavidh.imaging.limits import MAX_FILE_BYTES, check_file_size
+from mavidh.imaging.memory import claim_for_unpacking
 from mavidh.imaging.raster import is_raster
 
 #: With some that the reader does not take: a film in one of those must be refused, not passed over.
@@ -35,6 +36,7 @@ _DICOM_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")
 def unpack(content: bytes) -> bytes:
     """What a gzipped file holds, and any other file as it is."""
     if content.startswith(GZIP_SIGNATURE):
+        claim_for_unpacking()
         content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
         check_file_size(len(content))
     return content

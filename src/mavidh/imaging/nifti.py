@@ -5,6 +5,7 @@ import numpy as np
 
 from mavidh.errors import Refusal
 from mavidh.imaging.limits import check_shape, check_single_frame
+from mavidh.imaging.memory import claim_for_picture
 
 
 def decode_nifti(content: bytes, *, drawn_on: bytes | None = None) -> np.ndarray:
@@ -17,6 +18,10 @@ def decode_nifti(content: bytes, *, drawn_on: bytes | None = None) -> np.ndarray
     width, height = (shape[axis] for axis in plane)
     check_single_frame(int(np.prod(shape, dtype=object)) // max(width * height, 1))
     check_shape(height, width)
+    # nibabel rescales in float64.
+    is_scaled = (image.dataobj.slope, image.dataobj.inter) != (1, 0)  # type: ignore[attr-defined]
+    decoder_bytes = 3 * len(content) + 16 * is_scaled * height * width
+    claim_for_picture(height, width, decoder_bytes=decoder_bytes, work_bytes=24)
     voxels = np.asarray(image.dataobj).reshape(width, height)
     if voxels.dtype.names:
         voxels = np.stack([voxels[channel] for channel in voxels.dtype.names], axis=-1)

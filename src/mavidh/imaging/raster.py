@@ -1,6 +1,7 @@
 """PNG, JPEG, TIFF, BMP, WebP and their like, as upright arrays of grey or RGB values."""
 
 import io
+from contextlib import closing
 from typing import BinaryIO
 
 import cv2
@@ -8,7 +9,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from mavidh.errors import Refusal
-from mavidh.imaging.limits import MAX_PIXELS, check_shape, check_single_frame
+from mavidh.imaging.limits import MAX_PIXELS, check_shape, check_single_frame, reduction
+from mavidh.imaging.memory import claim_for_picture
+from mavidh.imaging.picture import Picture, reduced
 
 # Pillow knows many more, and some of those start other programs (EPS).
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "JPEG2000", "GIF", "PPM")
@@ -29,20 +32,30 @@ ORIENTATIONS = {
 }
 
 
-def decode_raster(content: bytes) -> np.ndarray:
-    """A JPEG is decoded whole: at reduced scale it would score up to 0.02 apart from its own pixels."""
-    with _open(content) as image:
-        check_shape(image.height, image.width)
+def decode_raster(content: bytes) -> Picture:
+    """A JPEG of a film's size is decoded whole: at reduced scale its score would move by up to 0.02."""
+    with closing(_open(content)) as image:
+        check_shape(*(shape := (image.height, image.width)))
         check_single_frame(_count_pages(image))
-        if image.format == "TIFF":
-            return _decode_tiff(image, content)
-        if image.format == "PNG" and content[PNG_BIT_DEPTH_OFFSET] == 16:
-            pixels = _decode_deep(image, content)
-        else:
-            pixels = _to_array(image)
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        is_tiff = image.format == "TIFF"
+        white_is_zero = (
+            is_tiff and image.getexif().get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
+        )
+        is_deep = _is_deep(image, content)
+        # Pillow keeps only the high byte of 16-bit colour, which leaves 16 levels of a 12-bit film.
+        needs_opencv = is_deep and image.mode in ("RGB", "RGBA")
+        decoder_bytes = image.height * image.width * _decoder_bytes(image, needs_opencv)
+        claim_for_picture(*shape, decoder_bytes=decoder_bytes, work_bytes=_work_bytes(image))
+        pixels = _decode_with_opencv(content) if needs_opencv else _decode_with_pillow(image)
+        if is_deep and white_is_zero:
+            pixels = -pixels.astype(np.float32)  # Pillow honours this only up to 8 bits
+        # Both decoders turn a TIFF upright by themselves.
+        orientation = 1 if is_tiff else image.getexif().get(ExifTags.Base.Orientation, 1)
     swap, row_step, column_step = ORIENTATIONS.get(orientation, (False, 1, 1))
-    return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
+    if swap:
+        pixels, shape = pixels.swapaxes(0, 1), shape[::-1]
+    pixels = pixels[::row_step, ::column_step]
+    return Picture(pixels, shape if reduction(*shape) > 1 else pixels.shape[:2])
 
 
 def is_raster(file: BinaryIO) -> bool:
@@ -87,25 +100,57 @@ def _count_pages(image: Image.Image) -> int:
     return 1 + sum(not subfile_type & 1 for subfile_type in subfile_types[1:])
 
 
-def _decode_tiff(image: Image.Image, content: bytes) -> np.ndarray:
-    """Both decoders turn a TIFF upright by themselves."""
-    tags = image.getexif()
-    white_is_zero = tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
-    if np.max(tags.get(ExifTags.Base.BitsPerSample, 1)) <= 8 or image.mode == "CMYK":
-        return _to_array(image)
-    pixels = _decode_deep(image, content)
-    # Pillow honours WhiteIsZero only up to 8 bits.
-    return -pixels.astype(np.float32) if white_is_zero else pixels
+def _is_deep(image: Image.Image, content: bytes) -> bool:
+    """Whether it is a PNG or TIFF with more than 8 bits a sample."""
+    if image.format == "TIFF":
+        return image.mode != "CMYK" and int(np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 1))) > 8
+    return image.format == "PNG" and content[PNG_BIT_DEPTH_OFFSET] == 16
 
 
-def _decode_deep(image: Image.Image, content: bytes) -> np.ndarray:
-    """Pillow keeps only the high byte of 16-bit colour, which leaves 16 levels of a 12-bit film."""
-    if image.mode not in ("RGB", "RGBA"):
+def _decoder_bytes(image: Image.Image, by_opencv: bool) -> float:
+    """About the most memory that the decoder takes, for each pixel of the whole picture."""
+    bands, step = len(image.getbands()), reduction(*image.size)
+    if by_opencv:  # two bytes a sample, a copy of those, and perhaps a TIFF's one strip
+        return 2 * bands * (2 if image.format == "PNG" else 3)
+    stored = 1 if image.mode in ("1", "L", "P") else 2 if image.mode.startswith("I;16") else 4
+    match image.format:
+        case "PNG":
+            return stored
+        case "TIFF" if image.getexif().get(ExifTags.Base.Orientation, 1) == 1:  # or it is copied, to turn it
+            return stored * (
+                1 + min(image.getexif().get(ExifTags.Base.RowsPerStrip, np.inf) / image.height, 1)
+            )
+        case "JPEG" | "MPO":  # a progressive one's coefficients are all held, at any scale
+            return stored / step**2 + 2 * bands * bool(image.info.get("progressive"))
+        case "JPEG2000":  # OpenJPEG works in 32 bits
+            return (2 * stored + 5 * bands) / min(step, 2) ** 2
+        case "WEBP":
+            return 4 * stored
+        case _:
+            return 2 * stored
+
+
+def _work_bytes(image: Image.Image) -> int:
+    """For each pixel that is kept: its array, and the copies in floats on the way to grey."""
+    return 32 if image.has_transparency_data else 6 if image.mode == "L" else 20
+
+
+def _decode_with_pillow(image: Image.Image) -> np.ndarray:
+    if (step := reduction(*image.size)) == 1:
         return _to_array(image)
+    size = image.width // step, image.height // step
+    _, box = image.draft(None, size) or (None, None)  # only a JPEG heeds this
+    if image.format == "JPEG2000":
+        image.reduce = 1  # type: ignore[assignment]  # to half; Pillow gets the size of some quarters wrong
+    image.load()
+    return _to_array(image.resize(size, Image.Resampling.NEAREST, box))
+
+
+def _decode_with_opencv(content: bytes) -> np.ndarray:
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise Refusal("the image file is damaged or cut short")
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+    return cv2.cvtColor(reduced(pixels), cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
 
 
 def _to_array(image: Image.Image) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL.Image import Image
 
 from mavidh.errors import Refusal
-from mavidh.imaging.film import Film, Turn
+from mavidh.imaging.film import Film
 from mavidh.imaging.formats import is_dicom, is_nifti, unpack
 from mavidh.imaging.grey import (
     SURVEY_SIDE,
@@ -20,6 +20,8 @@ from mavidh.imaging.grey import (
     to_finite,
 )
 from mavidh.imaging.limits import check_file_size, check_shape
+from mavidh.imaging.memory import reading
+from mavidh.imaging.picture import Picture, whole_picture
 from mavidh.imaging.plausibility import check_plausible
 from mavidh.imaging.raster import decode_raster, image_pixels
 from mavidh.imaging.region import find_radiograph
@@ -32,13 +34,17 @@ def read_film(source: Source, *, size: int = 512, negative: bool = False) -> Fil
 
     A `negative` is inverted. Raises `Refusal` with the cause.
     """
-    if isinstance(source, np.ndarray):
-        picture, turn = _as_picture(source), Turn()
-    else:
-        picture, turn = _decode(_read_file(Path(source)) if isinstance(source, str | os.PathLike) else source)
-    picture = drop_alpha(to_finite(picture))
-    region = find_radiograph(picture)
-    pixels = region.of(picture)
+    with reading():
+        if isinstance(source, np.ndarray):
+            return _to_film(whole_picture(_checked(source)), size, negative)
+        picture = _decode(_read_file(Path(source)) if isinstance(source, str | os.PathLike) else source)
+        return _to_film(picture, size, negative)
+
+
+def _to_film(picture: Picture, size: int, negative: bool) -> Film:
+    shown = drop_alpha(to_finite(picture.pixels))
+    region = find_radiograph(shown)
+    pixels, region = region.of(shown), picture.at_full_size(region)
     square = squash(pixels, size)
     survey = squash(square if size >= SURVEY_SIDE else pixels, SURVEY_SIDE)
     black, white = find_black_and_white(survey)
@@ -47,7 +53,7 @@ def read_film(source: Source, *, size: int = 512, negative: bool = False) -> Fil
         square, (black, white) = -square, find_black_and_white(-survey)
     check_shape(*region.shape, subject="the picture within its border")
     levels = stretch(square, min(black, darkest_detail(square)), white)
-    return Film(turn.apply(levels), (picture.shape[0], picture.shape[1]), region, turn)
+    return Film(picture.turn.apply(levels), picture.shape, region, picture.turn)
 
 
 def _read_file(path: Path) -> bytes:
@@ -64,7 +70,7 @@ def _read_file(path: Path) -> bytes:
         raise Refusal(f"the file cannot be read: {error.strerror}") from None
 
 
-def _as_picture(array: np.ndarray) -> np.ndarray:
+def _checked(array: np.ndarray) -> np.ndarray:
     """Give (height, width) or (height, width, channels), also from channels first or a batch of one."""
     if array.dtype.kind not in "buif":
         raise Refusal("the array does not hold real numbers")
@@ -77,8 +83,7 @@ def _as_picture(array: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _decode(source: bytes | bytearray | memoryview | Image) -> tuple[np.ndarray, Turn]:
-    """The picture as a viewer shows it, and what its tags say would put the patient upright."""
+def _decode(source: bytes | bytearray | memoryview | Image) -> Picture:
     if not isinstance(source, bytes | bytearray | memoryview | Image):
         raise TypeError(
             f"a film is a path, a file's bytes, an array or a PIL image, not {type(source).__name__}"
@@ -86,7 +91,7 @@ def _decode(source: bytes | bytearray | memoryview | Image) -> tuple[np.ndarray,
     kind = "image"
     try:
         if isinstance(source, Image):
-            return image_pixels(source), Turn()
+            return whole_picture(image_pixels(source))
         if not source:
             raise Refusal("the file is empty")
         check_file_size(len(source))
@@ -97,15 +102,15 @@ def _decode(source: bytes | bytearray | memoryview | Image) -> tuple[np.ndarray,
             from mavidh.imaging.dicom import decode_dicom
 
             kind = "DICOM"
-            pixels, turn = decode_dicom(content)
-            return _as_picture(pixels), turn
+            picture = decode_dicom(content)
+            return picture._replace(pixels=_checked(picture.pixels))
         if is_nifti(content):
             from mavidh.imaging.nifti import decode_nifti
 
             kind = "NIfTI"
-            return _as_picture(decode_nifti(content)), Turn()
+            return whole_picture(_checked(decode_nifti(content)))
         kind = "image"
-        return decode_raster(content), Turn()
+        return decode_raster(content)
     except Refusal, ImportError, MemoryError:  # the last two are no fault of the file's
         raise
     except Exception:

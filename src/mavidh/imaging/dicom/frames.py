@@ -50,6 +50,17 @@ def decode_frame(dataset: Dataset) -> np.ndarray:
     return pixel_array(dataset)
 
 
+def decoder_bytes(dataset: Dataset) -> int:
+    """About the most memory that `decode_frame` takes, with that of any child process."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    samples, depth = dataset.Rows * dataset.Columns * dataset.SamplesPerPixel, -(-dataset.BitsAllocated // 8)
+    if syntax in (*JPEG_2000, *HIGH_THROUGHPUT):
+        return samples * (4 + 3 * depth)  # OpenJPEG works in 32 bits
+    if syntax in uid.UncompressedTransferSyntaxes:
+        return samples * depth * 2
+    return samples * depth * (4 if syntax in (uid.RLELossless, uid.JPEGBaseline8Bit) else 6)
+
+
 def _check_frame_shape(dataset: Dataset, rows: int, columns: int) -> None:
     """The limits were checked on the tags, but a decoder follows the frame's own header."""
     if (rows, columns) != (dataset.Rows, dataset.Columns):

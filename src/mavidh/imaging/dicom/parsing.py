@@ -10,6 +10,7 @@ from pydicom.filereader import read_dataset, read_preamble
 
 from mavidh.errors import Refusal
 from mavidh.imaging.limits import MAX_FILE_BYTES, check_file_size
+from mavidh.imaging.memory import claim_for_unpacking
 
 PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 HEADER_BYTES = 2048
@@ -23,6 +24,7 @@ EAGER_ELEMENTS = re.compile(
 def parse_dicom(content: bytes) -> Dataset:
     _check_eager_elements(content)
     if uid.DeflatedExplicitVRLittleEndian.encode() in content[:HEADER_BYTES]:
+        claim_for_unpacking()
         _check_inflated(content)
     dataset = pydicom.dcmread(io.BytesIO(content), force=True)
     if not any(keyword in dataset for keyword in PIXEL_KEYWORDS):
