@@ -60,6 +60,8 @@ services:
       - --host=0.0.0.0
       - --port=5000
       - --allowed-hosts=localhost:*,127.0.0.1:*,tracking:5000,${MLFLOW_PUBLIC_HOST:-localhost}
+      # The UI lists runs by POST, which MLflow refuses from any other origin than localhost's.
+      - --cors-allowed-origins=https://${MLFLOW_PUBLIC_HOST:-localhost}
       - --workers=2
     environment:
       # Apart from the URI, the password stays out of process lists and logs.
@@ -94,7 +96,9 @@ services:
       MLFLOW_TRACKING_PASSWORD: ${MODEL_SERVER_PASSWORD:?}
     ports: [127.0.0.1:5001:5001]
     read_only: true
-    tmpfs: [/tmp]
+    # Large uploads wait here, so that no film reaches a disk.
+    tmpfs: ["/tmp:size=3g"]
+    stop_grace_period: 30s
     cap_drop: [ALL]
     depends_on:
       tracking: {condition: service_healthy}

@@ -33,7 +33,8 @@ class Team:
         names = re.findall(r"\$\{(\w+):\?", (DOCKER / "compose.yaml").read_text())
         self.secrets = {name: secrets.token_hex(16) for name in [*names, "alice", "bob"]}
         self.ports = {port: free_port() for port in (5432, 8333, 5000, 5001)}
-        self.config = json.loads(self.compose(self.secrets | {"MAVIDH_MODEL": "mavidh-demo"}).stdout)
+        settings = {"MAVIDH_MODEL": "mavidh-demo", "MLFLOW_PUBLIC_HOST": "mlflow.example.org"}
+        self.config = json.loads(self.compose(self.secrets | settings).stdout)
         self.processes = {}
         self.transcript = []
         self._services = json.loads(self._local(json.dumps(self.config["services"])))

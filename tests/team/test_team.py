@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import requests
 from botocore.exceptions import ClientError
 from harness import QUICK_EVALUATION, SMALL_DEMO, copy_checkout, post_files, wait_until
 
@@ -35,6 +36,16 @@ def test_the_compose_file_has_no_default_secret_and_no_open_port(team):
         assert without.returncode and name in without.stderr
     ports = [port for each in team.config["services"].values() for port in each.get("ports", [])]
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 4
+
+
+def test_the_ui_lists_runs_behind_a_proxy_with_tls(team):
+    def search(origin):
+        url = f"{team.url(5000)}/ajax-api/2.0/mlflow/runs/search"
+        login = ("alice", team.secrets["alice"])
+        return requests.post(url, json={"experiment_ids": ["0"]}, auth=login, headers={"Origin": origin})
+
+    assert search("https://mlflow.example.org").status_code == 200
+    assert search("https://other.example.org").status_code == 403
 
 
 def test_training_outlasts_the_tracking_server(team, first_version):
