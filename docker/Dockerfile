@@ -36,5 +36,5 @@ RUN --mount=from=wheel,source=/wheel,target=/wheel pip install /wheel/*.whl
 USER 10001
 EXPOSE 5001
 HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \
-    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:5001/ping')"]
+    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:5001/ready')"]
 ENTRYPOINT ["mavidh", "serve", "--host", "0.0.0.0", "--port", "5001", "--wait"]

@@ -1,14 +1,19 @@
 import base64
 import contextlib
 import json
+import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
 import pytest
 import requests
-from harness import cli, environment, free_port, post_files, server, wait_until
+from harness import cli, environment, free_port, post_files, running, server, wait_until
 
 import mavidh
+from mavidh.errors import MavidhError
+from mavidh.serving.follower import Follower
 
 NAME = "mavidh-demo"
 
@@ -75,6 +80,62 @@ def check_bad_requests(url, film):
 def test_a_port_that_cannot_be_used_is_named(crown):
     crown(1)
     assert "port 70000" in cli("serve", "--model", NAME, "--port", 70000, status=2).err
+
+
+@pytest.mark.parametrize("option", ["--max-body=0", "--max-queue=0", "--timeout=nan", "--upload-timeout=-1"])
+def test_a_limit_must_be_positive(option):
+    assert f"{option.partition('=')[0]} must be above 0" in cli("serve", option, status=2).err
+
+
+def test_a_restored_store_is_followed_and_a_parents_is_not(crown, registry):
+    database, backup, log = registry / "mlflow.db", registry / "backup", []
+    crown(1)
+    shutil.copy(database, backup)
+    crown(2)
+    follower = Follower(f"models:/{NAME}@champion", log.append)
+    follower.refresh()
+
+    database.rename(registry.parent / database.name)
+    with pytest.raises(MavidhError, match=f"{database} is gone"):
+        follower.refresh()
+    assert follower.pipeline.version == "2" and not database.exists()
+
+    shutil.copy(backup, database)
+    follower.refresh()
+    assert log[-2:] == [f"The store {database} was replaced", f"Serving {NAME}/1"]
+
+
+@pytest.mark.slow
+def test_sigterm_answers_what_is_in_hand_and_waits_for_no_stalled_client(crown, registry, films):
+    crown(1)
+    port, log, content = free_port(), registry / "log", films[0].read_bytes()
+
+    def begin(length):
+        connection = stack.enter_context(contextlib.closing(HTTPConnection("127.0.0.1", port, timeout=60)))
+        connection.request("POST", "/score", content[:100], {"Content-Length": str(length)})
+        return connection
+
+    def get(path):
+        return requests.get(f"http://127.0.0.1:{port}{path}", timeout=60)
+
+    with contextlib.ExitStack() as stack:
+        errors = stack.enter_context(log.open("w"))
+        process = stack.enter_context(running("mavidh", "serve", "-m", NAME, "-p", port, stderr=errors))
+        wait_until(lambda: "Listening" in log.read_text(), process)
+        assert get("/ready").ok
+        finishing, stalled, trickling = begin(len(content)), begin(10**6), begin(10**6)
+        wait_until(lambda: "mavidh_uploads 3" in get("/metrics").text)
+        process.terminate()
+        deadline = time.monotonic() + 30
+        finishing.send(content[100:])
+        while process.poll() is None:
+            assert time.monotonic() < deadline
+            with contextlib.suppress(ConnectionError):
+                trickling.send(b"\0")
+            time.sleep(0.5)
+        assert json.load(finishing.getresponse())["status"] == "ok"
+        assert (process.returncode, stalled.getresponse().status) == (0, 408)
+    assert "status=503" in log.read_text() and "Traceback" not in log.read_text()
 
 
 @pytest.mark.slow

@@ -31,6 +31,13 @@ def client() -> MlflowClient:
     return _open(uri, local_database())
 
 
+def reconnect() -> None:
+    """Drop MLflow's open connections to a SQLite store. They go on reading a file that has been replaced."""
+    opened = client()
+    for service in (opened._tracking_client, opened._get_registry_client()):
+        service.store.engine.dispose()
+
+
 def patience() -> dict[str, str]:
     """Environment variables that give child processes MLflow's usual retries on their first contact.
 

@@ -1,16 +1,16 @@
-"""A model that stands for whichever version a URI names at the moment."""
+"""Keeping loaded whichever version a URI names at the moment."""
 
 import time
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
 
-import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from mavidh.errors import MavidhError, redact
-from mavidh.serving.connection import client
+from mavidh.inference.pipeline import Pipeline
+from mavidh.project import local_database
+from mavidh.serving.connection import client, reconnect
 from mavidh.serving.locate import CHAMPION, REGISTERED, is_missing, load_pipeline, no_champion, require_store
-from mavidh.serving.model import SeverityModel
 
 POLL_SECONDS = 1
 RETRY_SECONDS = 4
@@ -22,50 +22,46 @@ class Follower:
 
     def __init__(self, uri: str, log: Callable[[str], None]):
         self._uri, self._log = uri, log
-        self._registered = REGISTERED.fullmatch(uri)
-        self._model: SeverityModel | None = None
+        registered = REGISTERED.fullmatch(uri)
+        self._alias = registered.group("name", "alias") if registered and registered["alias"] else None
+        self.pipeline: Pipeline | None = None
+        self.failures = 0  # in a row
         self._loaded: tuple[str, int] | None = None
-        self._failures = 0  # in a row
-
-    def predict(self, model_input: pd.DataFrame, params: Any = None) -> Any:
-        assert self._model
-        return self._model.predict(None, model_input)  # a request ends on the version that it began with
+        self._database: Path | None = None
+        self._inode = 0
 
     def refresh(self) -> None:
         """The old version answers until the new one has loaded, and passed its known answer."""
         if (wanted := self._resolve()) != self._loaded:
-            model = SeverityModel()
-            model.pipeline = load_pipeline(wanted[0])
-            self._model, self._loaded = model, wanted
-            self._log(f"Serving {model.pipeline.label}")
-        elif self._failures:
+            pipeline = load_pipeline(wanted[0])
+            self._check_database()  # it may have gone while the version was being found
+            self.pipeline, self._loaded = pipeline, wanted
+            self._log(f"Serving {pipeline.label}")
+        elif self.failures:
             self._log("All is well again")
-        self._failures = 0
-
-    def wait(self) -> None:
-        while not self._model:
-            self._poll()
+        self.failures = 0
 
     def follow(self) -> None:
-        while self._registered and self._registered["alias"]:
-            self._poll()
-
-    def _poll(self) -> None:
-        try:
-            self.refresh()
-        except Exception as error:  # whatever it is, the server must go on, and go on following
-            if self._failures % _LOG_EVERY == 0:
-                state = f"Still serving {self._model.pipeline.label}" if self._model else "Waiting"
-                self._log(redact(f"{state}: {error}"))
-            self._failures += 1
-        time.sleep(RETRY_SECONDS if self._failures else POLL_SECONDS)
+        """Until a model has loaded, and for an alias for ever."""
+        while self._alias or not self.pipeline:
+            try:
+                self.refresh()
+            except Exception as error:  # whatever it is, the server must go on, and go on following
+                if self.failures % _LOG_EVERY == 0:
+                    state = f"Still serving {self.pipeline.label}" if self.pipeline else "Waiting"
+                    self._log(redact(f"{state}: {error}"))
+                self.failures += 1
+            time.sleep(RETRY_SECONDS if self.failures else POLL_SECONDS)
 
     def _resolve(self) -> tuple[str, int]:
         """With the version's date, since the numbers start again when a model is deleted and made anew."""
-        if not (self._registered and self._registered["alias"]):
+        if not self._alias:
             return self._uri, 0
-        name, alias = self._registered["name"], self._registered["alias"]
+        name, alias = self._alias
+        self._check_database()
         require_store(self._uri)
+        if self._database:
+            reconnect()
         try:
             version = client().get_model_version_by_alias(name, alias)
         except MlflowException as error:
@@ -73,3 +69,19 @@ class Follower:
                 raise MavidhError(f"The registry does not answer: {error}") from error
             raise no_champion(name) if alias == CHAMPION else MavidhError(str(error)) from error
         return f"models:/{name}/{version.version}", version.creation_timestamp
+
+    def _check_database(self) -> None:
+        """Keep to the first SQLite store that was found. With it gone, the search finds a parent folder's."""
+        database = local_database()
+        if self._database and not self._database.is_file():
+            raise MavidhError(f"The store {self._database} is gone")
+        if self._database and database != self._database:
+            raise MavidhError(f"{database} now hides the store {self._database}: restart to follow it")
+        if (
+            self._alias
+            and database
+            and database.is_file()
+            and (inode := database.stat().st_ino) != self._inode
+        ):
+            self._log(f"The store {database} was replaced" if self._database else f"Following {database}")
+            self._database, self._inode = database, inode
