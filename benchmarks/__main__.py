@@ -4,7 +4,7 @@ import argparse
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks import commands, densenet, inputs, scoring, serving, training
+from benchmarks import commands, crowd, densenet, inputs, scoring, serving, training
 
 FILMS_PER_ROUND = 32  # enough to keep eight clients busy
 
@@ -14,6 +14,7 @@ def main() -> None:
         "scoring": lambda: scoring.in_process(options.model, files(), options.rounds),
         "start": lambda: scoring.new_process(options.model, files(), options.rounds),
         "serving": lambda: serving.served(options.model, files(), options.rounds),
+        "crowd": lambda: crowd.at_the_limits(options.model),
         "inputs": lambda: inputs.input_kinds(options.model, files()[0], options.rounds),
         "densenet": lambda: densenet.float_and_int8(options.rounds),
         "commands": lambda: commands.scaling(options.patients),

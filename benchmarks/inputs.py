@@ -25,7 +25,7 @@ def input_kinds(model: str, file: Path, rounds: int) -> None:
             "array": pixels,
             "JPEG": cv2.imencode(".jpg", pixels)[1].tobytes(),
             "16-bit PNG": cv2.imencode(".png", deep)[1].tobytes(),
-            "DICOM": _dicom(deep),
+            "DICOM": dicom_file(deep),
         }
         contenders = {kind: partial(_score, model, source) for kind, source in sources.items()}
         for kind, timing in race(contenders, rounds=rounds, items=1).items():
@@ -37,7 +37,7 @@ def _score(model: str, source: bytes | np.ndarray) -> Callable:
     return lambda: scored(pipeline.score(source))
 
 
-def _dicom(pixels: np.ndarray) -> bytes:
+def dicom_file(pixels: np.ndarray) -> bytes:
     dataset, file = Dataset(), io.BytesIO()
     dataset.SOPClassUID, dataset.Modality = uid.ComputedRadiographyImageStorage, "CR"
     dataset.set_pixel_data(pixels, "MONOCHROME2", 12)

@@ -13,7 +13,7 @@ from multiprocessing import get_context
 from statistics import median
 from typing import Any
 
-_KILOBYTE = 1 if sys.platform == "darwin" else 1024  # the unit of ru_maxrss
+KILOBYTE = 1 if sys.platform == "darwin" else 1024  # the unit of ru_maxrss
 _work: Callable[[], object]
 
 
@@ -39,7 +39,7 @@ def show(work: str, ours: Timing, baseline: Timing | None = None) -> None:
 
 
 def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _KILOBYTE
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * KILOBYTE
 
 
 def process() -> ProcessPoolExecutor:
@@ -89,4 +89,4 @@ def _run(command: Sequence[object], **options: Any) -> tuple[float, int]:
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{complaint}")
-    return time.perf_counter() - start, usage.ru_maxrss * _KILOBYTE
+    return time.perf_counter() - start, usage.ru_maxrss * KILOBYTE
