@@ -25,7 +25,10 @@ os.environ.update(
 
 
 def load(uri: str | os.PathLike[str] = CHAMPION) -> Pipeline:
-    """The champion of a name, or the model at `models:/mavidh/3`, `runs:/RUN_ID`, an alias or a folder."""
+    """The champion of a name, or the model at `models:/mavidh/3`, `runs:/RUN_ID`, an alias or a folder.
+
+    An exported model is named by its `FILE.zip`, or by `hf://OWNER/NAME`.
+    """
     from mavidh.serving.locate import load_pipeline
 
     return load_pipeline(os.fspath(uri))

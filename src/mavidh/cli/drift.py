@@ -14,7 +14,7 @@ DRIFTED = 1
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
-@click.option("--model", default=mavidh.CHAMPION, help="a name or URI")
+@click.option("--model", default=mavidh.CHAMPION, help="a name, URI, folder or exported file")
 @click.option("--patients", type=int, metavar="N", help="how many the films are of; default: as in training")
 def drift(paths: tuple[Path, ...], model: str, patients: int | None) -> int:
     """Compare new films, given as files and folders to search, with the model's training cohort.

@@ -7,6 +7,7 @@ import textwrap
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -35,6 +36,8 @@ COMMANDS = {
     "models": ("registry", "list the registered versions"),
     "promote": ("registry", "make a version the champion, if it passes the gate"),
     "rollback": ("registry", "restore the previous champion"),
+    "export": ("exchange", "write a model, with its card and evidence, as one file"),
+    "import": ("exchange", "make an exported model the candidate"),
     "serve": ("serve", "serve the champion, and follow it"),
     "drift": ("drift", "compare new films with the training cohort"),
     "download": ("download", "fetch the public data"),
@@ -74,7 +77,8 @@ class _LazyGroup(click.Group):
             module = "site"
         if module == HYDRA:
             return _HydraCommand(cmd_name)
-        return getattr(import_module(f"mavidh.cli.{module}"), cmd_name.replace("-", "_"))
+        function = cmd_name.replace("-", "_") + "_" * iskeyword(cmd_name)
+        return getattr(import_module(f"mavidh.cli.{module}"), function)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

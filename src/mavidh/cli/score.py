@@ -18,7 +18,7 @@ SOME_REFUSED = 1
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
-@click.option("--model", default=mavidh.CHAMPION, help="a name, URI or folder")
+@click.option("--model", default=mavidh.CHAMPION, help="a name, URI, folder or exported file")
 @click.option("--output", type=Path, metavar="FILE.csv", help="default: standard output")
 @click.option("--masks", type=Path, metavar="DIR", help="write each film's lung mask here")
 @click.option("--explain", type=Path, metavar="DIR", help="draw each film's findings here")

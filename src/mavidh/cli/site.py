@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mavidh.stages.taken import StoredModel
 
 _SHARE = click.FloatRange(0, 1, min_open=True)
-_MODEL_HELP = "MODEL is a name, a version's number, an alias, a URI, a run id or a folder."
+_MODEL_HELP = "MODEL is a name, a version's number, an alias, a URI, a run id, a folder or an exported file."
 
 
 def _column_mapping(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

@@ -12,7 +12,7 @@ SOME_LEFT_OUT = 1
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
-@click.option("--model", help="a name, URI or folder; default: that of the scores given, or the champion")
+@click.option("--model", help="as for `score`; default: that of the scores given, or the champion")
 @click.option(
     "--scale", metavar="NAME", help="the rating to follow, or `score`; default: the model's main one"
 )

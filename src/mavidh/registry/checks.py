@@ -8,6 +8,7 @@ from mavidh.registry.evidence import CV, VALIDATION, Evidence, outcome_tags
 from mavidh.registry.figures import Figures
 from mavidh.registry.gate import Gate
 from mavidh.registry.verdict import Check
+from mavidh.tracking.runs import Run
 
 
 def own_checks(evidence: Evidence, gate: Gate, also_deciding: Iterable[str] = ()) -> Iterator[Check]:
@@ -36,7 +37,7 @@ def _leak(evidence: Evidence, cohorts: list[str]) -> Check:
         shared = learnt(films)
         if (training := evidence.training) is not None:
             shared |= films["digest"].isin(training["digest"])
-            if cohort == VALIDATION and _has_training_patient_ids(evidence):
+            if cohort == VALIDATION and has_training_patient_ids(evidence.run):
                 shared |= films["patient"].isin(training["patient"])
         counts[cohort] = int(shared.sum())
     listed = " and ".join(f"{count} {cohort}" for cohort, count in counts.items())
@@ -44,9 +45,9 @@ def _leak(evidence: Evidence, cohorts: list[str]) -> Check:
     return Check("no leak", found, "0", not any(counts.values()))
 
 
-def _has_training_patient_ids(evidence: Evidence) -> bool:
+def has_training_patient_ids(run: Run) -> bool:
     """Whether the validation cohort names its patients as the training cohort does. Two sources do not."""
-    data = evidence.run.config().get("data") or {}
+    data = run.config().get("data") or {}
     training, validation = data.get("training") or {}, data.get("validation")
     if not validation or validation.get("csv", "") is None:  # one table, split by patient
         return True

@@ -3,9 +3,8 @@
 import json
 import shlex
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
@@ -15,12 +14,13 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.naming import slug
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table, scores_file
 from mavidh.inference.bundle import MANIFEST
-from mavidh.registry.versions import pipeline_models, version_uri
+from mavidh.registry.versions import CHECKSUM, pipeline_models, version_uri
 from mavidh.serving.locate import BUNDLE
 from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
+from mavidh.tracking.transfer import STANDS_FOR, copies_of
 
 VALIDATION = "validation"
 #: Prefixes of a run's metrics that describe its parts, and are no cohorts that it can be evaluated on.
@@ -54,17 +54,16 @@ class Evidence:
     def of(cls, run: Run, version: ModelVersion | None = None) -> Self:
         """Of the run's model, with what was added to `version`. Raises if it has no validation cohort."""
         runs = cohort_runs(run, version)
+        if VALIDATION not in runs and STANDS_FOR in run.tags:
+            raise MavidhError(
+                "it came with no validation scores: `mavidh calibrate` makes a version that has yours"
+            )
         if VALIDATION not in runs:
             raise MavidhError(f"no validation scores are recorded: run `mavidh evaluate {run.id}`")
         cohorts = {name: parse_table(holder.read(scores_file(name))) for name, holder in runs.items()}
-        metrics = run.metrics
-        for name, holder in runs.items():  # a cohort that was evaluated again keeps none of its old figures
-            prefixes = tuple(f"{prefix}/" for prefix in _with_subsets(name, cohorts[name]))
-            metrics = {key: value for key, value in metrics.items() if not key.startswith(prefixes)}
-            metrics |= {key: value for key, value in holder.metrics.items() if key.startswith(prefixes)}
         training = parse_table(run.read(OUT_OF_FOLD)) if run.has(OUT_OF_FOLD) else None
         uri = version_uri(version) if version else f"runs:/{run.id}"
-        return cls(uri, run, task_of(run), metrics, runs, cohorts, training)
+        return cls(uri, run, task_of(run), gathered_metrics(run, runs, cohorts), runs, cohorts, training)
 
     def films(self, cohort: str) -> pd.DataFrame | None:
         """The scored table of a cohort, of a subset such as `validation_paper`, or of `cv`."""
@@ -78,6 +77,25 @@ class Evidence:
         return f"`{shlex.join(['mavidh', 'evaluate', self.uri, '--cohort', table])}`"
 
 
+def gathered_metrics(
+    run: Run, runs: Mapping[str, Run], cohorts: Mapping[str, pd.DataFrame]
+) -> dict[str, float]:
+    """The run's metrics, with each cohort's taken from the run that scored it last."""
+    metrics = run.metrics
+    for name, holder in runs.items():  # a cohort that was evaluated again keeps none of its old figures
+        prefixes = tuple(f"{prefix}/" for prefix in _with_subsets(name, cohorts[name]))
+        metrics = {key: value for key, value in metrics.items() if not key.startswith(prefixes)}
+        metrics |= {key: value for key, value in holder.metrics.items() if key.startswith(prefixes)}
+    return metrics
+
+
+def added_evidence(version: ModelVersion) -> dict[str, str]:
+    """By cohort, the id of the run that `add_evidence` recorded."""
+    tags = version.tags.items()
+    cohorts = {tag.removeprefix(_EVIDENCE): run_id for tag, run_id in tags if tag.startswith(_EVIDENCE)}
+    return {cohort: run_id for cohort, run_id in cohorts.items() if cohort != VALIDATION}
+
+
 def add_evidence(version: ModelVersion, runs: Mapping[str, Run]) -> None:
     """Record which run scored the version on each named cohort, in place of any earlier one."""
     if VALIDATION in runs:
@@ -86,13 +104,19 @@ def add_evidence(version: ModelVersion, runs: Mapping[str, Run]) -> None:
         client().set_model_version_tag(version.name, str(version.version), _EVIDENCE + cohort, run.id)
 
 
-def versions_of(run_id: str) -> list[ModelVersion]:
-    """The versions that hold this run's bundle, oldest first. Those of its segmenter are not among them."""
+def versions_of(run_id: str, checksum: str | None = None) -> list[ModelVersion]:
+    """The versions that hold this run's bundle, oldest first. Those of its segmenter are not among them.
+
+    A bundle from elsewhere may name any run, so give its `checksum` too.
+    """
     if not run_id.isalnum():  # it comes from a bundle's lineage, and filters have no way to escape a quote
         return []
-    names = pipeline_models()
+    names, run_ids = pipeline_models(), [run_id, *(copy.id for copy in copies_of(run_id))]
     found = [
-        version for version in client().search_model_versions(f"run_id = '{run_id}'") if version.name in names
+        version
+        for each in run_ids
+        for version in client().search_model_versions(f"run_id = '{each}'")
+        if version.name in names and checksum in (None, version.tags.get(CHECKSUM, checksum))
     ]
     return sorted(found, key=lambda version: version.creation_timestamp)
 
@@ -100,18 +124,21 @@ def versions_of(run_id: str) -> list[ModelVersion]:
 def cohort_runs(run: Run, version: ModelVersion | None = None) -> dict[str, Run]:
     """By cohort, the run that holds its scores and metrics; `validation` first. `run` made the version."""
     runs = dict.fromkeys(_own_cohorts(run), run)
-    for tag, run_id in version.tags.items() if version else ():
-        if (cohort := tag.removeprefix(_EVIDENCE)) not in (tag, VALIDATION):
-            with suppress(MavidhError):  # a run that has been purged is no evidence
-                if (added := Run.get(run_id)).has(scores_file(cohort)):
-                    runs[cohort] = added
+    for cohort, run_id in added_evidence(version).items() if version else ():
+        if (added := Run.find(run_id)) and added.has(scores_file(cohort)):  # a purged run is no evidence
+            runs[cohort] = added
     return dict(sorted(runs.items(), key=lambda item: (item[0] != VALIDATION, item[0])))
+
+
+def stored_manifest(run: Run) -> dict[str, Any]:
+    """The fields of its bundle's manifest, unchecked, which spares downloading the graphs."""
+    return json.loads(run.read(f"{BUNDLE}/{MANIFEST}"))
 
 
 def task_of(run: Run) -> Task:
     """As the run's bundle declares it. Bundles of format 1 declare none, and are binary."""
     try:
-        scale = json.loads(run.read(f"{BUNDLE}/{MANIFEST}")).get("task", {}).get("scale")
+        scale = stored_manifest(run).get("task", {}).get("scale")
         return Task(scale and Scale(**scale))
     except (ValueError, TypeError, AttributeError) as error:
         raise MavidhError(f"The run {run.id} has a damaged {MANIFEST}: {error}") from error

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from mlflow.entities.model_registry import ModelVersion
 
 from mavidh.errors import MavidhError
+from mavidh.registry.backup import version_run
 from mavidh.registry.evidence import CV, SEGMENTER, TASK, TASK_KIND, VALIDATION, cohort_runs
 from mavidh.registry.figures import logged_name
 from mavidh.registry.versions import SEGMENTER_VERSION, pipeline_models, versions
-from mavidh.tracking.runs import Run
 
 #: By kind of task: the metric, and its title.
 _MAIN_FIGURES = {"binary": ("auroc", "AUROC"), "continuous": ("mae", "MAE"), "ordinal": ("kappa", "kappa")}
@@ -25,7 +25,7 @@ def list_versions(name: str) -> list[list[str]]:
 def _describe(version: ModelVersion, aliases: Mapping[str, str]) -> dict[str, str]:
     """The figures of other kinds of task are empty."""
     try:
-        run = Run.get(version.run_id)
+        run = version_run(version)
         metrics, tags, cohorts = run.metrics, run.tags, list(cohort_runs(run, version))
     except MavidhError:  # the version outlives its run
         metrics, tags, cohorts = {}, {}, []

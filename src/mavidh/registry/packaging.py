@@ -18,8 +18,16 @@ from mavidh.serving.signature import SIGNATURE
 
 PACKAGE = Path(mavidh.__file__).parent
 _SERVED_PACKAGES = ("tasks", "imaging", "inference", "serving")
-# Of the base install, these open a registry, read tables or write pages.
-_NOT_SERVED = {"alembic", "sqlalchemy", "beautifulsoup4", "clevercsv", "jinja2", "openpyxl"}
+# Of the base install, these open a registry, read tables, write pages or download models.
+_NOT_SERVED = {
+    "alembic",
+    "sqlalchemy",
+    "beautifulsoup4",
+    "clevercsv",
+    "jinja2",
+    "openpyxl",
+    "huggingface-hub",
+}
 # Other builds, such as onnxruntime-gpu and opencv-python, give these modules under the same version numbers.
 _MODULES = {"onnxruntime": "onnxruntime", "opencv-python-headless": "cv2"}
 

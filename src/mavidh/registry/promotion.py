@@ -1,6 +1,7 @@
 """Putting a version through the gate, and moving the champion."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
@@ -8,6 +9,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import sha256
 from mavidh.inference.pipeline import Pipeline
+from mavidh.registry.backup import back_up, version_run
 from mavidh.registry.champion import COMPARABLE, Pairing
 from mavidh.registry.checks import own_checks
 from mavidh.registry.evidence import VALIDATION, Evidence, task_of
@@ -20,6 +22,7 @@ from mavidh.serving.locate import load_pipeline, model_folder, open_folder
 from mavidh.tasks.task import Kind
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
+from mavidh.tracking.transfer import is_or_copies
 
 LOADS = "loads and repeats its scores"
 _REPEATED_FILMS = 8
@@ -31,7 +34,7 @@ FindFilms = Callable[[Run], Mapping[str, Path]]
 def task_kind(version: ModelVersion) -> Kind:
     """The kind of task that the version's gate is read for."""
     try:
-        return task_of(Run.get(version.run_id)).kind
+        return task_of(version_run(version)).kind
     except MavidhError:  # `judge` reports it, and the version can still be forced
         return "binary"
 
@@ -43,7 +46,7 @@ def judge(version: ModelVersion, history: History, gate: Gate, find_films: FindF
     checks: list[Check] = []
     recorded: dict[Path, float] = {}
     try:
-        evidence = Evidence.of(Run.get(version.run_id), version)
+        evidence = Evidence.of(version_run(version), version)
     except MavidhError as error:
         checks.append(Check.fact("evaluated", str(error), False))
     else:
@@ -60,6 +63,8 @@ def promote(version: ModelVersion, history: History, verdict: Verdict, *, force:
     client().set_model_version_tag(history.name, number, "gate", outcome)
     if verdict.failures and (not force or LOADS in verdict.failures):
         return False
+    with suppress(MavidhError):  # a version that has lost its run can still be forced
+        back_up(version)  # one that an earlier release registered has no backup yet
     history.move(FORCED if force else PROMOTED, number, why, str(verdict))
     return True
 
@@ -85,7 +90,7 @@ def _against(champion: ModelVersion, evidence: Evidence, gate: Gate) -> tuple[li
     """The paired checks, and the cohort that they were made on if any of them decides."""
     decides = any(rule.decides for rule in gate.paired_rules)
     try:
-        pairing = Pairing.find(evidence, Evidence.of(Run.get(champion.run_id), champion))
+        pairing = Pairing.find(evidence, Evidence.of(version_run(champion), champion))
     except MavidhError as error:
         return [Check.fact(COMPARABLE, str(error), False, decides=decides)], []
     return list(pairing.checks(gate)), [pairing.cohort] if decides else []
@@ -111,7 +116,8 @@ def _trials(
     try:
         with model_folder(version_uri(version)) as folder:
             pipeline = open_folder(folder)
-            if pipeline.manifest.lineage["run"] != version.run_id:
+            made_by, run = pipeline.manifest.lineage["run"], Run.find(version.run_id or "")
+            if run and not is_or_copies(run, made_by):
                 raise MavidhError(f"its bundle was not made by its run, {version.run_id}")
             yield Check.fact(LOADS, load_alone(folder, pipeline.manifest, recorded), True)
             if champion:

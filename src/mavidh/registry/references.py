@@ -7,7 +7,10 @@ from pathlib import Path
 from mlflow.entities.model_registry import ModelVersion
 
 from mavidh.errors import MavidhError
+from mavidh.registry.backup import version_run
 from mavidh.registry.versions import find_version, pipeline_models, version_uri
+from mavidh.serving import hub
+from mavidh.serving.archive import is_archive
 from mavidh.serving.locate import CHAMPION, REGISTERED, is_model_folder, no_champion, require_store
 from mavidh.tracking.runs import Run
 
@@ -19,10 +22,13 @@ _WORD = re.compile(r"@?\w[\w.-]*")
 def model_uri(reference: str, default_model: Callable[[], str]) -> str:
     """What `model_folder` takes, and will mean the same later: `models:/NAME/3`, `runs:/ID` or a full path.
 
-    `reference` is a model's folder, or anything that `find_run` takes. A folder needs no store.
+    `reference` is anything that `find_run` takes, or one of these, which need no store: a model's folder,
+    an exported file, or its `hf://` URI, which gains its commit.
     """
-    if is_model_folder(folder := Path(reference).expanduser()):
-        return str(folder.absolute())
+    if reference.startswith(hub.SCHEME):
+        return hub.download(reference).pinned
+    if is_model_folder(path := Path(reference).expanduser()) or is_archive(reference):
+        return str(path.absolute())
     if _RUN.fullmatch(reference):
         require_store(reference)
         return f"runs:/{find_run(reference, default_model).id}"
@@ -38,7 +44,7 @@ def find_run(reference: str, default_model: Callable[[], str]) -> Run:
     or a number, `alias` or `@alias` of the model that `default_model` gives.
     """
     run = _RUN.fullmatch(reference)
-    return Run.get(run[1] if run else _find_version(reference, default_model).run_id)
+    return Run.get(run[1]) if run else version_run(_find_version(reference, default_model))
 
 
 def differences(records: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:

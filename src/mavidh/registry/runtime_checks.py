@@ -21,9 +21,14 @@ _ROUNDS = 15
 _STAND_ALONE = """
 import base64, json, pathlib, sys
 import mlflow.pyfunc, pandas
-model = mlflow.pyfunc.load_model(sys.argv[1])
+if pathlib.Path(sys.argv[1], "MLmodel").is_file():
+    predict = mlflow.pyfunc.load_model(sys.argv[1]).predict
+else:  # a bare bundle, registered by hand, has no code of its own
+    import mavidh
+    pipeline = mavidh.load(sys.argv[1])
+    predict = lambda table: {"score": [pipeline.score(base64.b64decode(text)).score for text in table.image]}
 images = [base64.b64encode(pathlib.Path(file).read_bytes()).decode() for file in sys.argv[2:]]
-answers = pandas.DataFrame(model.predict(pandas.DataFrame({"image": images or [""]})))
+answers = pandas.DataFrame(predict(pandas.DataFrame({"image": images or [""]})))
 print(json.dumps(answers["score"].tolist()[: len(images)]))
 """
 

@@ -3,28 +3,38 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from mavidh.inference.bundle import open_bundle, sha256
+from mavidh.inference.bundle import MANIFEST, open_bundle, sha256
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.registry.packaging import save_pipeline, save_segmenter
 from mavidh.serving.locate import BUNDLE, IDENTITY, is_missing
 from mavidh.tracking.runs import Run
+from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import client
 
 CANDIDATE = "candidate"
-SEGMENTER_VERSION = "segmenter_version"
+#: Tags of a version.
+SEGMENTER_VERSION, CHECKSUM = "segmenter_version", "checksum"
+HELPER_SUFFIXES = ("-segmenter", "-history")
 
 
 def pipeline_models() -> dict[str, RegisteredModel]:
-    """By name, without the models that hold their segmenters and their histories."""
+    """By name, without the models that hold their segmenters and their histories, or other people's."""
     models = {model.name: model for model in client().search_registered_models(max_results=1000)}
-    return {name: model for name, model in models.items() if f"{name}-segmenter" in models}
+    return {
+        name: model
+        for name, model in models.items()
+        if f"{name}-segmenter" in models
+        or (not name.endswith(HELPER_SUFFIXES) and any(map(_holds_bundle, model.latest_versions or [])))
+    }
 
 
 def versions(name: str) -> list[ModelVersion]:
@@ -66,10 +76,15 @@ def register_pipeline(run: Run, name: str, *, segmenter_run: Run | None) -> str:
         bundle = run.download(BUNDLE, Path(scratch))
         open_bundle(bundle)
         segmenter = register_segmenter(segmenter_run or run, bundle / SEGMENTER, name)
-        tags = {SEGMENTER_VERSION: segmenter}
-        version = _create_version(run, name, lambda *to: save_pipeline(bundle, *to), tags)
+        return str(register_bundle(run, bundle, name, {SEGMENTER_VERSION: segmenter}).version)
+
+
+def register_bundle(run: Run, bundle: Path, name: str, tags: dict[str, str]) -> ModelVersion:
+    """Make a copy of the run's bundle a version of `name`, and the candidate."""
+    tags = tags | {CHECKSUM: open_bundle(bundle).checksum}
+    version = _create_version(run, name, lambda *to: save_pipeline(bundle, *to), tags)
     client().set_registered_model_alias(name, CANDIDATE, version)
-    return version
+    return client().get_model_version(name, version)
 
 
 def register_segmenter(run: Run, graph: Path, pipeline_name: str) -> str:
@@ -93,4 +108,17 @@ def _create_version(run: Run, name: str, save: Callable[[Path, Model], None], ta
         version = client().create_model_version(name, f"models:/{model_id}", run.id, tags, model_id=model_id)
         (folder / IDENTITY).write_text(json.dumps({"name": name, "version": str(version.version)}))
         client().log_model_artifact(model_id, str(folder / IDENTITY))
+    share_graphs()
     return str(version.version)
+
+
+def _holds_bundle(version: ModelVersion) -> bool:
+    """A run is asked first, since the files of other people's models may be far away."""
+    if run := Run.find(version.run_id or ""):
+        return "mavidh.version" in run.tags and run.has(f"{BUNDLE}/{MANIFEST}")
+    with suppress(Exception):  # each kind of artifact store has errors of its own
+        location = client().get_model_version_download_uri(version.name, version.version)
+        files = get_artifact_repository(location, client().tracking_uri)
+        listed = (file.path for folder in (None, "artifacts") for file in files.list_artifacts(folder))
+        return any(path in (MANIFEST, f"artifacts/{BUNDLE}") for path in listed)
+    return False

@@ -12,9 +12,10 @@ from mavidh.errors import MavidhError
 from mavidh.inference.bundle import MANIFEST
 from mavidh.inference.pipeline import Pipeline
 from mavidh.project import local_database
+from mavidh.serving import hub
+from mavidh.serving.archive import BUNDLE, CONTENTS, is_archive, unpacked
 from mavidh.serving.sqlite_store import run_folder, version_folder
 
-BUNDLE = "bundle"  # the folder's name among a run's artifacts, and among a model's
 IDENTITY = "registered.json"  # MLflow does not tell a served model its name and version
 CHAMPION = "champion"
 REGISTERED = re.compile(r"models:/(?P<name>[^/]+?)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))/?")
@@ -22,8 +23,13 @@ REGISTERED = re.compile(r"models:/(?P<name>[^/]+?)(?:@(?P<alias>[\w-]+)|/(?P<ver
 
 def as_uri(model: str) -> str:
     """A bare name stands for that model's champion, unless a model's folder has the name."""
-    bare = re.fullmatch(r"\w[\w.-]*", model)
+    bare = re.fullmatch(r"\w[\w.-]*", model) and not is_archive(model)
     return f"models:/{model}@{CHAMPION}" if bare and not is_model_folder(Path(model)) else model
+
+
+def is_exported(model: str) -> bool:
+    """Whether it names a file that `mavidh export` wrote, on this disk or on the Hub."""
+    return model.startswith(hub.SCHEME) or is_archive(model)
 
 
 def is_model_folder(folder: Path) -> bool:
@@ -38,9 +44,13 @@ def load_pipeline(model: str) -> Pipeline:
 
 @contextmanager
 def model_folder(model: str) -> Iterator[Path]:
-    """The model on this disk, to read only: where it lies, or else a download that lasts for the block."""
+    """The model on this disk, to read only: where it lies, or else a copy that lasts for the block."""
     uri = as_uri(model)
-    if not uri.startswith(("models:/", "runs:/")):
+    if is_exported(uri):
+        file = hub.download(uri).file if uri.startswith(hub.SCHEME) else Path(uri).expanduser()
+        with unpacked(file, uri) as contents:
+            yield contents
+    elif not uri.startswith(("models:/", "runs:/")):
         yield Path(uri).expanduser()
     elif folder := _in_local_store(uri):
         yield folder
@@ -50,16 +60,20 @@ def model_folder(model: str) -> Iterator[Path]:
 
 
 def bundle_in(folder: Path) -> Path:
-    """`folder` is a bundle, or an MLflow model that holds one."""
+    """`folder` is a bundle, or an MLflow model or an unpacked file that holds one."""
     if (folder / MANIFEST).is_file():
         return folder
+    if (folder / CONTENTS).is_file():
+        return folder / BUNDLE
     if not (folder / "artifacts" / BUNDLE).is_dir():
         raise MavidhError(f"{folder} holds no mavidh model; give its folder, or a URI that starts models:/")
     return folder / "artifacts" / BUNDLE
 
 
 def open_folder(folder: Path) -> Pipeline:
-    identity = json.loads((folder / IDENTITY).read_bytes()) if (folder / IDENTITY).is_file() else {}
+    """An exported model has no name and version, since those of another registry mean something else here."""
+    is_registered = (folder / IDENTITY).is_file() and not (folder / CONTENTS).is_file()
+    identity = json.loads((folder / IDENTITY).read_bytes()) if is_registered else {}
     return Pipeline(bundle_in(folder), **identity)
 
 

@@ -20,8 +20,6 @@ from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
 from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run, git_state
 
-COMMAND = "mavidh.command"  # a tag of a run that no settings made: the command that did
-
 
 def task_tags(task: Task) -> dict[str, str]:
     return {TASK: task.scale.name if task.scale else task.kind, TASK_KIND: task.kind}

@@ -18,7 +18,7 @@ from mavidh.inference.drift import REFERENCE, SCORE
 from mavidh.inference.manifest import PARTS, Manifest
 from mavidh.inference.pipeline import Pipeline
 from mavidh.registry.evidence import VALIDATION
-from mavidh.stages.bundle import COMMAND, lineage, log_bundle, task_tags
+from mavidh.stages.bundle import lineage, log_bundle, task_tags
 from mavidh.stages.code import code_tags
 from mavidh.stages.evaluate import log_report
 from mavidh.stages.evaluate_model import log_evaluation, site_card
@@ -33,7 +33,7 @@ from mavidh.stages.steadiness import steadiness_of
 from mavidh.stages.taken import StoredModel
 from mavidh.tasks.calibration import Calibration
 from mavidh.tasks.margin import Margin
-from mavidh.tracking.runs import Run
+from mavidh.tracking.runs import COMMAND, Run
 
 
 @dataclass(frozen=True)

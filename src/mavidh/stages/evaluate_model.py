@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from mavidh.evaluation.report.card import Card, ReportSettings, ScoredCohort
+from mavidh.registry.backup import back_up
 from mavidh.registry.evidence import add_evidence, versions_of
 from mavidh.registry.versions import version_uri
-from mavidh.stages.bundle import COMMAND, task_tags
+from mavidh.stages.bundle import task_tags
 from mavidh.stages.code import code_tags
 from mavidh.stages.evaluate import log_report
 from mavidh.stages.headlines import show_report
@@ -17,7 +18,7 @@ from mavidh.stages.scored_cohort import score_cohort, unknown_history
 from mavidh.stages.site_table import SiteCohort, SiteTable
 from mavidh.stages.taken import StoredModel
 from mavidh.tasks.scale import Scale
-from mavidh.tracking.runs import Run
+from mavidh.tracking.runs import COMMAND, Run
 
 
 def evaluate_model(
@@ -45,8 +46,9 @@ def log_evaluation(
         card = site_card(model, {site.name: site for site in sites}, f"{label} on {names}")
         log_report(run, card, scored, ReportSettings())
     show_report(run)
-    for version in versions_of(model.run.id) if model.run else []:
+    for version in versions_of(str(model.manifest.lineage.get("run")), model.manifest.checksum):
         add_evidence(version, dict.fromkeys(scored, run))
+        back_up(version)
         print(f"Added to the evidence of {version_uri(version)}: {names}")
     return run
 

@@ -3,9 +3,13 @@
 import shlex
 from pathlib import Path
 
+from mavidh.registry.backup import back_up
+from mavidh.registry.evidence import VALIDATION, cohort_runs
 from mavidh.registry.versions import register_pipeline
 from mavidh.stages.target import Target
 from mavidh.tracking.runs import Run
+from mavidh.tracking.store import client
+from mavidh.tracking.transfer import STANDS_FOR
 
 SEGMENTER_RUN = "mavidh.segmenter_run"  # on a run whose segmenter was not taken from a version
 
@@ -15,12 +19,18 @@ def register(run: Run) -> str:
     name, segmenter = run.config()["name"], run.tags.get(SEGMENTER_RUN)
     version = register_pipeline(run, name, segmenter_run=Run.get(segmenter) if segmenter else None)
     print(f"Registered {name} version {version} as models:/{name}@candidate")
-    print(f"To make it the champion: {shlex.join(['mavidh', 'promote', version, '--model', name])}")
+    back_up(client().get_model_version(name, version))
+    advice = shlex.join(["mavidh", "promote", version, "--model", name])
+    if VALIDATION not in cohort_runs(run):
+        advice = f"mavidh evaluate {run.id} && {advice}"
+    print(f"To make it the champion: {advice}")
     return version
 
 
 def validation_files(run: Run) -> dict[str, Path]:
     """By name, those of the run's validation films that are on this machine."""
+    if STANDS_FOR in run.tags:
+        return {}
     data = run.config()["data"]
     is_held_out = data["validation"].get("csv", "") is None
     films = Target(data["training" if is_held_out else "validation"]).build().films

@@ -13,9 +13,11 @@ from mavidh.errors import MavidhError
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
 from mavidh.inference.bundle import sha256
 from mavidh.inference.manifest import FeatureLayout
+from mavidh.registry.backup import back_up
+from mavidh.registry.evidence import versions_of
 from mavidh.registry.versions import register_segmenter
 from mavidh.stages.assemble import bundle_fitted, bundle_taken, check_fits
-from mavidh.stages.bundle import COMMAND, has_bundle, task_tags
+from mavidh.stages.bundle import has_bundle, task_tags
 from mavidh.stages.cache import digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.epochs import Pruner
@@ -34,7 +36,7 @@ from mavidh.stages.settings import Settings
 from mavidh.stages.student import check_student, train_student
 from mavidh.stages.taken import StoredModel, registered_segmenter
 from mavidh.tasks.scale import is_rated
-from mavidh.tracking.runs import KEY, TRIAL, Run, close_abandoned_runs
+from mavidh.tracking.runs import COMMAND, KEY, TRIAL, Run, close_abandoned_runs
 from mavidh.training.severity.findings import FindingsLearner
 from mavidh.training.severity.frozen_features import FrozenFeatures
 from mavidh.training.severity.learnt_heads import LearntHeads
@@ -172,6 +174,8 @@ class Runner:
 
     def evaluate(self, run: Run) -> None:
         evaluate(self.settings, self.data, run)
+        for version in versions_of(run.id):
+            back_up(version)
         show_report(run)
 
     def try_severity_model(self, run: Run) -> None:

@@ -25,7 +25,6 @@ from mavidh.inference.lungs import SEGMENTER
 from mavidh.inference.manifest import PARTS, FeatureLayout, Manifest, Part
 from mavidh.inference.pipeline import Pipeline
 from mavidh.inference.screen import LIMITS, NETWORK
-from mavidh.project import local_database
 from mavidh.registry.model_names import DEFAULT_NAME
 from mavidh.registry.versions import find_version
 from mavidh.serving.locate import REGISTERED, bundle_in, model_folder, open_folder
@@ -34,6 +33,7 @@ from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
 from mavidh.tasks.scale import ZONES, Scale
 from mavidh.tasks.task import Task
 from mavidh.tracking.runs import Run
+from mavidh.tracking.transfer import run_or_copy
 
 _FILES = {
     "screen": (NETWORK, LIMITS),
@@ -71,11 +71,9 @@ class StoredModel:
 
     @cached_property
     def run(self) -> Run | None:
-        """The one that made it, if this store has it."""
-        if (database := local_database()) and not database.is_file():
-            return None
+        """The one that made it, or a copy of that, if this store has it."""
         with suppress(MavidhError):
-            return Run.get(self.manifest.lineage["run"])
+            return run_or_copy(self.manifest.lineage["run"])
         return None
 
     @property

@@ -18,8 +18,10 @@ from mlflow.exceptions import MlflowException
 
 from mavidh import __version__
 from mavidh.errors import MavidhError, redact
+from mavidh.inference.bundle import MANIFEST
 from mavidh.tracking.migrations import migrate_config
 from mavidh.tracking.processes import ended_processes, this_process
+from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import client, experiment_id
 
 CONFIG = "config.json"
@@ -28,6 +30,7 @@ FAILURE = "mavidh.failure"
 PARENT = "mlflow.parentRunId"
 SWEEP = "mavidh.sweep"  # on a sweep's own run: its command
 TRIAL = "mavidh.trial"  # on each of its children: the number
+COMMAND = "mavidh.command"  # on a run that no settings made: the command that did
 _PROCESS = "mavidh.process"
 
 
@@ -62,6 +65,18 @@ class Run:
         try:
             return cls(client().get_run(run_id).info.run_id)
         except MlflowException as error:
+            raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
+
+    @classmethod
+    def find(cls, run_id: str) -> Self | None:
+        """None if the store says that it has no such run. A store that does not answer is an error."""
+        if not run_id.isalnum():
+            return None
+        try:
+            return cls(client().get_run(run_id).info.run_id)
+        except MlflowException as error:
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                return None
             raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
 
     @classmethod
@@ -131,6 +146,8 @@ class Run:
 
     def log_folder(self, folder: Path, name: str | None = None) -> None:
         client().log_artifacts(self.id, str(folder), name)
+        if any(folder.rglob(MANIFEST)):  # a bundle is whole once it has its manifest
+            share_graphs()
 
     def log_file(self, file: Path) -> None:
         client().log_artifact(self.id, str(file))

@@ -4,13 +4,37 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from mlflow.entities import ViewType
 from mlflow.exceptions import MlflowException
 
+from mavidh.project import local_database
 from mavidh.tracking.runs import CONFIG, Run
 from mavidh.tracking.store import client, experiment_id
 
 _RECORD = "run.json"
 _ORIGIN = "mavidh.copy_of"
+STANDS_FOR = "mavidh.stands_for"  # on a run that has another's bundle and figures, and not its settings
+
+
+def copies_of(run_id: str) -> list[Run]:
+    """The finished runs that took that run's place in this store, whole copies first."""
+    if not run_id.isalnum():  # it comes from a bundle's lineage, and filters have no way to escape a quote
+        return []
+    experiments = [each.experiment_id for each in client().search_experiments(ViewType.ALL)]
+    queries = (f"tags.`{tag}` = '{run_id}' and status = 'FINISHED'" for tag in (_ORIGIN, STANDS_FOR))
+    found = (run for query in queries for run in client().search_runs(experiments, query, ViewType.ALL))
+    return [Run(run.info.run_id) for run in found]
+
+
+def run_or_copy(run_id: str) -> Run | None:
+    """Asking makes no store where there is none."""
+    if (database := local_database()) and not database.is_file():
+        return None
+    return Run.find(run_id) or next(iter(copies_of(run_id)), None)
+
+
+def is_or_copies(run: Run, run_id: str) -> bool:
+    return run_id == run.id or run_id in map(run.tags.get, (_ORIGIN, STANDS_FOR))
 
 
 def export_run(run: Run, folder: Path) -> None:
