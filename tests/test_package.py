@@ -224,6 +224,11 @@ def test_the_base_install_scores_promotes_and_serves(
     with server("mavidh", "serve", "--model", CANDIDATE, env=venv.variables) as url:
         assert [record["score"] for record in post_files(url, *films)] == expected
     assert "would pass" in venv.run("mavidh", "promote", 1, "--model", "mavidh-demo", "--dry-run").stdout
+    (other_site := tmp_path / "other-site").mkdir()
+    venv.run("mavidh", "export", CANDIDATE, other_site / "model.zip")
+    venv.run("mavidh", "import", "model.zip", cwd=other_site)
+    assert "now the champion" in venv.run("mavidh", "promote", cwd=other_site).stdout
+    assert "Spare runs: 0" in venv.run("mavidh", "clean", cwd=other_site).stdout
     for command, extra in {("run",): "`train`", ("score", films[0], "--engine=ray"): "`ray`"}.items():
         (line,) = venv.run("mavidh", *command, cwd=tmp_path, status=2).stderr.splitlines()
         assert extra in line

@@ -31,6 +31,8 @@ COMMANDS = {
     "register": (HYDRA, "make a run's model the candidate"),
     "rerun": ("rerun", "repeat a run from its logged config"),
     "compare": ("compare", "compare runs or versions on the same films"),
+    "leaderboard": ("leaderboard", "list a sweep's trials, best first"),
+    "clean": ("clean", "show, and on request remove, the runs and cache entries that no version needs"),
     "stage": ("stage", "run one stage of dvc.yaml, as `dvc repro` does"),
     "ui": ("ui", "start a light MLflow UI"),
     "models": ("registry", "list the registered versions"),

@@ -1,14 +1,18 @@
 """`mavidh models`, `promote` and `rollback`."""
 
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from mavidh.cli.formats import DATA_FORMATS, format_option
 from mavidh.cli.hydra_app import CONF
 from mavidh.errors import MavidhError
+from mavidh.text_table import align, as_data, as_markdown, plain_markdown
 
 if TYPE_CHECKING:
+    from mavidh.registry.history import History
     from mavidh.tracking.runs import Run
 
 GATE_FAILED = 1
@@ -84,23 +88,39 @@ def rollback(model: str | None, reason: str) -> int:
 
 @click.command()
 @click.option("--model", metavar="NAME", help="default: all")
-def models(model: str | None) -> int:
-    """List the versions, and every move of the champion."""
-    from mavidh.registry.history import History
-    from mavidh.registry.listing import list_versions
+@click.option("--history", is_flag=True, help="list only the moves of the champion")
+@format_option
+def models(model: str | None, history: bool, form: str) -> int:
+    """List the versions, and every move of the champion. As CSV or JSON, the moves need --history."""
+    from mavidh.registry.history import History, Move
+    from mavidh.registry.listing import COLUMNS, version_records, version_table
     from mavidh.registry.model_names import choose_model, model_names
-    from mavidh.text_table import align
 
-    if not (names := [choose_model(model)] if model else model_names()):
+    names = [choose_model(model)] if model else model_names()
+    if form in DATA_FORMATS and history:
+        moves = [{"model": name, **asdict(move)} for name in names for move in History.read(name).moves]
+        print(as_data(moves, form, ["model", *(field.name for field in fields(Move))]))
+    elif form in DATA_FORMATS:
+        print(as_data([record for name in names for record in version_records(name)], form, COLUMNS))
+    elif not names:
         print("No model is registered yet: `mavidh run` or `mavidh demo` makes one.")
-    for name in names:
-        print(name, align(list_versions(name)), sep="\n")
-        history = History.read(name)
-        for move in history.moves:
-            state = " (unfinished: the next promote or rollback finishes it)" * (move == history.unfinished)
-            print(f"  move {move.number}: version {move.version} {move}{state}")
-        print()
+    else:
+        for name in names:
+            table = [] if history else version_table(version_records(name))
+            print(*_listing(name, table, History.read(name), form), sep="\n", end="\n\n")
     return 0
+
+
+def _listing(name: str, table: list[list[str]], history: History, form: str) -> list[str]:
+    unfinished = " (unfinished: the next promote or rollback finishes it)"
+    moves = [
+        f"move {move.number}: version {move.version} {move}{unfinished * (move == history.unfinished)}"
+        for move in history.moves
+    ]
+    if form == "markdown":
+        bullets = "\n".join(f"- {plain_markdown(move)}" for move in moves)
+        return ["\n\n".join(filter(None, [f"## {plain_markdown(name)}", as_markdown(table), bullets]))]
+    return [name, *filter(None, [align(table)]), *(f"  {move}" for move in moves)]
 
 
 def _validation_files(run: Run) -> dict[str, Path]:

@@ -36,8 +36,9 @@ def parse_table(content: bytes) -> pd.DataFrame:
         na_values=[""],
     )
     text = table.columns.intersection(_TEXT)
-    return table.assign(**{column: table[column].fillna("").map(_as_given) for column in text})
+    return table.assign(**{column: table[column].fillna("").map(as_given) for column in text})
 
 
-def _as_given(cell: str) -> str:
+def as_given(cell: str) -> str:
+    """Without the apostrophe that `write_table` put before it."""
     return cell[1:] if as_text(cell[1:]) == cell else cell

@@ -20,10 +20,10 @@ _PATH_KEY = re.compile(r"(\w+_)?(csv|dir|file|folder|images|masks|opacities|path
 _FULL_PATH = re.compile(r"""(?<![^\s=,(\['"])(~|\.\.?|[A-Za-z]:|file://|\\)?[/\\][\w.~][^\s,)\]'"]*""")
 
 
-def patient_numbers(*tables: pd.DataFrame) -> dict[str, str]:
+def patient_numbers(prefix: str, *tables: pd.DataFrame) -> dict[str, str]:
     """They sort as the patients' ids do, so that a bootstrap draws the same patients."""
     patients = sorted({patient for table in tables for patient in table["patient"]})
-    return {patient: f"{number:07}" for number, patient in enumerate(patients, 1)}
+    return {patient: f"{prefix}-{number:07}" for number, patient in enumerate(patients, 1)}
 
 
 def anonymous_table(films: pd.DataFrame, numbers: Mapping[str, str], scales: Iterable[Scale]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from mavidh.errors import MavidhError, redact
 from mavidh.evaluation.tables import scores_file
 from mavidh.inference.bundle import open_bundle
 from mavidh.registry.dossier import RECORD, log_dossier, write_dossier
@@ -28,15 +29,19 @@ _DOSSIERS = "dossiers"
 
 
 def back_up(version: ModelVersion) -> None:
-    """Call it whenever the version's evidence has changed."""
+    """Call it whenever the version's evidence has changed. A failure is reported, and undoes nothing."""
     version = client().get_model_version(version.name, version.version)
     if (place := _place(version)) is None:
         return
-    run = version_run(version)
-    scales = [Scale(**scale) for scale in stored_manifest(run).get("scales", [])]
-    with TemporaryDirectory() as scratch:
-        write_dossier(Path(scratch), run, version, scales)
-        place.log_artifacts(scratch, _folder(version))
+    try:
+        run = version_run(version)
+        scales = [Scale(**scale) for scale in stored_manifest(run).get("scales", [])]
+        with TemporaryDirectory() as scratch:
+            write_dossier(Path(scratch), run, version, scales)
+            place.log_artifacts(scratch, _folder(version))
+    except (MavidhError, MlflowException, OSError, ValueError) as error:
+        message = f"mavidh: warning: the evidence of {version_uri(version)} is not backed up: {error}"
+        print(redact(message), file=sys.stderr)
 
 
 def version_run(version: ModelVersion) -> Run:

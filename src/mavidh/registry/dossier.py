@@ -6,7 +6,7 @@ It is laid out as a run's artifacts are, and `record.json` holds the tags and me
 import json
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -73,7 +73,7 @@ class Record:
 
 
 def write_dossier(
-    folder: Path, run: Run, version: ModelVersion | None, scales: Iterable[Scale], *, tables: bool = True
+    folder: Path, run: Run, version: ModelVersion | None, scales: Sequence[Scale], *, tables: bool = True
 ) -> None:
     """Of the run's model, with the evidence that was added to `version`. `scales` are the model's."""
     runs, config, tags = cohort_runs(run, version), run.config(), run.tags
@@ -96,14 +96,13 @@ def write_dossier(
         files = {scores_file(name): films for name, films in cohorts.items()}
         files |= {OUT_OF_FOLD: parse_table(run.read(OUT_OF_FOLD))} if run.has(OUT_OF_FOLD) else {}
         # The gate looks for a patient who is in both, so these two must number their patients alike.
-        linked = (
-            files.keys() & {OUT_OF_FOLD, scores_file(VALIDATION)} if has_training_patient_ids(run) else ()
-        )
+        linked = {OUT_OF_FOLD, scores_file(VALIDATION)} if has_training_patient_ids(run) else set()
         for file, films in files.items():
-            numbers = patient_numbers(*(files[name] for name in (linked if file in linked else [file])))
-            prefix = "patient" if file in linked else file.partition("/")[0]
-            named = {patient: f"{prefix}-{number}" for patient, number in numbers.items()}
-            write_table(anonymous_table(films, named, scales), folder / file)
+            if file in linked:
+                numbers = patient_numbers("patient", *(files[name] for name in linked & files.keys()))
+            else:
+                numbers = patient_numbers(file.partition("/")[0], films)
+            write_table(anonymous_table(films, numbers, scales), folder / file)
     record = Record(
         version.name if version else config.get("name", ""),
         without_paths(config.get("labels"), paths),

@@ -11,6 +11,7 @@ from mavidh.evaluation.metrics.intervals import Interval, auroc_interval
 from mavidh.registry.evidence import CV, SEGMENTER, Evidence
 from mavidh.registry.gate import Rule
 from mavidh.registry.verdict import Figure
+from mavidh.tracking.transfer import STANDS_FOR
 
 
 class Figures:
@@ -53,7 +54,10 @@ class Figures:
         )
         if rule.cohort == SEGMENTER or (rule.cohort == CV and evidence.training is None):
             return f"that part came with no such figure{hint}; train it here, or give {rule.setting}=null"
-        if evidence.runs.get(rule.cohort, evidence.run) == evidence.run:
+        is_its_own = evidence.runs.get(rule.cohort, evidence.run) == evidence.run
+        if is_its_own and STANDS_FOR in evidence.run.tags:  # such a run cannot be evaluated again
+            return f"it came with no such figure{hint}; check a cohort of yours, or give {rule.setting}=null"
+        if is_its_own:
             command = f"`mavidh evaluate {evidence.run.id}`"
         else:
             command = evidence.evaluate_command(f"{rule.cohort}.csv")

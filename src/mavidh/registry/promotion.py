@@ -1,7 +1,6 @@
 """Putting a version through the gate, and moving the champion."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
@@ -63,8 +62,7 @@ def promote(version: ModelVersion, history: History, verdict: Verdict, *, force:
     client().set_model_version_tag(history.name, number, "gate", outcome)
     if verdict.failures and (not force or LOADS in verdict.failures):
         return False
-    with suppress(MavidhError):  # a version that has lost its run can still be forced
-        back_up(version)  # one that an earlier release registered has no backup yet
+    back_up(version)  # one that an earlier release registered has no backup yet
     history.move(FORCED if force else PROMOTED, number, why, str(verdict))
     return True
 

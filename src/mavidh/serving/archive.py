@@ -38,9 +38,8 @@ def write_archive(folder: Path, file: Path) -> None:
     contents = {"format_version": FORMAT_VERSION, "files": {name: sha256(folder / name) for name in names}}
     file.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=file.parent) as scratch:
-        with ZipFile(
-            partial := Path(scratch, file.name), "w", ZIP_DEFLATED, strict_timestamps=False
-        ) as zipped:
+        partial = Path(scratch, file.name)
+        with ZipFile(partial, "w", ZIP_DEFLATED, strict_timestamps=False) as zipped:
             zipped.writestr(CONTENTS, json.dumps(contents, indent=2))
             for name in names:
                 zipped.write(folder / name, name)

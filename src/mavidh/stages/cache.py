@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,10 @@ from filelock import FileLock
 from pydantic_core import to_jsonable_python
 
 from mavidh.inference.bundle import sha256
+from mavidh.tracking.processes import PROCESSES, this_process
+
+#: The folders of a cache that hold results. `mavidh clean` looks in no other.
+KINDS = ("prepare", "segmenter", "features", "lungs", "network", "evaluate", "taken")
 
 
 def digest(*parts: Any) -> str:
@@ -37,6 +42,9 @@ def build_once(
     def fault() -> str:
         return damage(folder) if verified else ""
 
+    if folder.parent.name in KINDS:
+        with suppress(OSError):  # nobody can clean a cache that is read-only
+            this_process(folder.parents[1] / PROCESSES)  # which keeps `mavidh clean` away
     if folder.exists() and not fault() and still_holds(folder):
         return folder
     partial = folder.with_name(f"{folder.name}.partial")

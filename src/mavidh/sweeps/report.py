@@ -14,6 +14,7 @@ from mavidh.evaluation.tables import write_table
 from mavidh.sweeps.figures import history, importances
 from mavidh.sweeps.leaderboard import PROJECTION, STATES, Leaderboard, rank, result
 from mavidh.sweeps.plan import Plan
+from mavidh.sweeps.stored import LEADERBOARD
 from mavidh.sweeps.worker import Sweep
 from mavidh.tracking.views import save_sweep_view
 
@@ -40,7 +41,7 @@ def report(sweep: Sweep) -> Leaderboard:
     course = pd.DataFrame([{"value": each.value, "state": STATES[each.state]} for each in trials])
     metrics = {f"sweep/{state}": float((course["state"] == state).sum()) for state in STATES.values()}
     with TemporaryDirectory() as scratch:
-        write_table(board.table.round(4), Path(scratch, "leaderboard.csv"))
+        write_table(board.table.round(4), Path(scratch, LEADERBOARD))
         if board.best and board.winner:
             won = result(board.winner)
             metrics |= {"sweep/best": result(board.best)[plan.objective], "sweep/winner": won[plan.objective]}

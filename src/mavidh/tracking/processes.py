@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -10,9 +9,29 @@ from filelock import FileLock, Timeout
 
 from mavidh.project import project_root
 
+PROCESSES = "processes"  # in a cache: a lock for each process that uses it
 
-def this_process() -> str:
-    return Path(_hold_lock(_folder()).lock_file).name
+_held: dict[Path, FileLock] = {}
+
+
+def this_process(folder: Path | None = None) -> str:
+    """Its name among those in `folder`, by default the project's. It counts as alive from now on."""
+    if (folder := (folder or _folder()).resolve()) not in _held:
+        with starting_lock(folder):
+            lock = FileLock(folder / uuid4().hex, thread_local=False)
+            lock.acquire()
+            _held.setdefault(folder, lock)
+    return Path(_held[folder].lock_file).name
+
+
+def starting_lock(folder: Path) -> FileLock:
+    """While another process holds it, none joins those in `folder`."""
+    return FileLock(f"{folder}.lock", is_singleton=True)
+
+
+def others_alive(folder: Path) -> list[Path]:
+    own = {Path(lock.lock_file) for lock in _held.values()}
+    return [path for path in folder.resolve().glob("*") if path not in own and is_held(path)]
 
 
 @contextmanager
@@ -33,11 +52,4 @@ def is_held(lock: Path) -> bool:
 
 
 def _folder() -> Path:
-    return project_root() / "outputs" / "processes"
-
-
-@cache
-def _hold_lock(folder: Path) -> FileLock:
-    lock = FileLock(folder / uuid4().hex, thread_local=False)
-    lock.acquire()
-    return lock
+    return project_root() / "outputs" / PROCESSES

@@ -4,16 +4,17 @@ import json
 import math
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from getpass import getuser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Run as StoredRun
 from mlflow.exceptions import MlflowException
 
 from mavidh import __version__
@@ -172,12 +173,27 @@ class Run:
         client().log_text(self.id, text, CONFIG)
 
 
+def every_page(search: Callable[..., Any]) -> Iterator[Any]:
+    """All that one of the client's searches finds. A single call gives only the first page."""
+    token = None
+    while True:
+        yield from (page := search(page_token=token))
+        if not (token := page.token):
+            return
+
+
+def search_runs(query: str, *, deleted: bool = False) -> Iterator[StoredRun]:
+    """In all experiments, newest first. With `deleted`, in MLflow's bin too."""
+    view = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY
+    experiments = [each.experiment_id for each in every_page(partial(client().search_experiments, view))]
+    return every_page(partial(client().search_runs, experiments, query, view))
+
+
 def close_abandoned_runs() -> None:
     """A process that is killed outright cannot end its runs, so the next one does."""
     with ended_processes() as ended:
         if ended:
-            experiments = [each.experiment_id for each in client().search_experiments()]
-            for run in client().search_runs(experiments, "status = 'RUNNING'"):
+            for run in list(search_runs("status = 'RUNNING'")):
                 if run.data.tags.get(_PROCESS) in ended:
                     Run(run.info.run_id).end("KILLED", "Its process was killed.")
 

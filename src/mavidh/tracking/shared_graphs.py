@@ -13,7 +13,7 @@ from uuid import uuid4
 from mavidh.inference.bundle import MANIFEST
 from mavidh.project import ARTIFACTS, local_database
 
-# In a run's bundle, a version's bundle, and a segmenter's version. Each is beside its last file to be written.
+# A run's bundle, a version's, and a segmenter's version: each with the file that a whole one has.
 _PLACES = {
     "*/*/artifacts/bundle/*.onnx": MANIFEST,
     "*/models/*/artifacts/artifacts/bundle/*.onnx": MANIFEST,

@@ -4,11 +4,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlflow.entities import ViewType
 from mlflow.exceptions import MlflowException
 
 from mavidh.project import local_database
-from mavidh.tracking.runs import CONFIG, Run
+from mavidh.tracking.runs import CONFIG, Run, search_runs
 from mavidh.tracking.store import client, experiment_id
 
 _RECORD = "run.json"
@@ -20,10 +19,8 @@ def copies_of(run_id: str) -> list[Run]:
     """The finished runs that took that run's place in this store, whole copies first."""
     if not run_id.isalnum():  # it comes from a bundle's lineage, and filters have no way to escape a quote
         return []
-    experiments = [each.experiment_id for each in client().search_experiments(ViewType.ALL)]
     queries = (f"tags.`{tag}` = '{run_id}' and status = 'FINISHED'" for tag in (_ORIGIN, STANDS_FOR))
-    found = (run for query in queries for run in client().search_runs(experiments, query, ViewType.ALL))
-    return [Run(run.info.run_id) for run in found]
+    return [Run(run.info.run_id) for query in queries for run in search_runs(query, deleted=True)]
 
 
 def run_or_copy(run_id: str) -> Run | None:
