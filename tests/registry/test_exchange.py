@@ -19,7 +19,7 @@ from mavidh.inference.bundle import open_bundle, seal
 from mavidh.registry import promotion
 from mavidh.registry.anonymous import HIDDEN, anonymous_card, local_paths, without_paths
 from mavidh.registry.checks import own_checks
-from mavidh.registry.evidence import Evidence
+from mavidh.registry.evidence import Evidence, added_evidence
 from mavidh.registry.gate import Gate
 from mavidh.registry.versions import find_version
 from mavidh.serving.archive import unpacked, write_archive
@@ -47,6 +47,8 @@ def origin(trained_project, phantoms, tmp_path_factory):
     ward = ward.assign(file=files, patient="MRN-" + ward["patient"], lab_crp="71.25")
     ward.to_csv(folder / "ward.csv", index=False)
     with contextlib.chdir(folder):
+        for cohort in added_evidence(find_version(NAME, "1")):  # by other tests
+            client().delete_model_version_tag(NAME, "1", f"evidence.{cohort}")
         cli("evaluate", f"{NAME}/1", "--cohort", "ward.csv", "--cache-dir", trained_project / "outputs")
         cli("export", f"{NAME}/1", "model.zip")
     return folder

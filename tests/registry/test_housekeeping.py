@@ -43,7 +43,8 @@ def released(tmp_path, monkeypatch):
 def worked_in(trained_project, phantoms, tmp_path_factory):
     """A project with its own cache: a version with added evidence, and a fit that was not registered."""
     folder = tmp_path_factory.mktemp("worked")
-    shutil.copytree(trained_project / "outputs", folder / "outputs")
+    left_by_other_tests = shutil.ignore_patterns("*.partial", "sweeps", "processes")
+    shutil.copytree(trained_project / "outputs", folder / "outputs", ignore=left_by_other_tests)
     with contextlib.chdir(folder):
         spare = run_of(cli("fit", *SMALL_DEMO, "scorer=tree"))
         made = run_of(cli("fit", *SMALL_DEMO, *QUICK_EVALUATION, "evaluation.steadiness=1"))
@@ -105,7 +106,7 @@ def test_after_purging_the_version_is_whole_and_nothing_is_trained_again(
     score, gate = mavidh.load(f"models:/{NAME}/1").score(films[1]).score, ("gate.ward/auroc.min=0.6",)
     cli("clean", "--purge")
     assert [stage(run.id) for run in (spare, made, evidence)] == ["purged", "active", "active"]
-    assert not [*Path("mlruns").glob(f"*/{spare.id}/artifacts/*"), *Path("outputs/evaluate").iterdir()]
+    assert not [*Path("mlruns").glob(f"*/{spare.id}/artifacts/*"), *Path("outputs/evaluate").glob("*/")]
     assert len(set(inodes(".", "segmenter.onnx"))) == 1
     assert "Spare cache entries: 0 (0.0 MB). Spare runs: 0." in cli("clean").out
 
@@ -180,6 +181,14 @@ def test_interrupted_work_keeps_its_runs_and_the_cache_until_it_is_given_up(rele
     cli("clean", "--purge", "--unfinished")
     assert not (file.exists() or Path("outputs", SPARE).exists())
     assert stage(run.id) == stage(child.id) == "purged"
+
+
+def test_a_running_run_stays_and_one_whose_process_was_killed_can_be_given_up(released):
+    alive, killed = (Run.create(NAME, None, config={}, tags={}) for _ in range(2))
+    killed.set_tags({"mavidh.process": "gone"})
+    Path("outputs/processes/gone").touch()
+    assert killed.id not in cli("clean").out
+    assert killed.id in (shown := cli("clean", "--unfinished").out) and alive.id not in shown
 
 
 def test_nothing_is_removed_while_another_process_uses_the_cache(released):

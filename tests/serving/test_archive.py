@@ -119,6 +119,12 @@ def test_a_file_that_unpacks_to_too_much_is_refused(file, monkeypatch):
     assert file.stat().st_size < 5_000_000 and "unpacked, is too large" in refusal(file)
 
 
+def test_a_compression_that_cannot_be_bounded_is_refused(file):
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_BZIP2) as zipped:
+        zipped.writestr("more.json", "{}")
+    assert "other than Deflate" in refusal(file)
+
+
 def test_too_many_files_are_refused(file):
     with zipfile.ZipFile(file, "a") as zipped:
         for number in range(1000):

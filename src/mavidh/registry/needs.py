@@ -17,7 +17,7 @@ from mavidh.project import DATABASE, local_database, project_root
 from mavidh.registry.backup import RESTORED_RUN
 from mavidh.registry.evidence import added_evidence, stored_manifest
 from mavidh.registry.versions import pipeline_models
-from mavidh.tracking.runs import KEY, PARENT, SWEEP, Run, every_page, search_runs
+from mavidh.tracking.runs import KEY, PARENT, SWEEP, Run, every_page, is_running, search_runs
 from mavidh.tracking.store import client
 
 DAY = 86_400  # seconds
@@ -93,7 +93,7 @@ class Needs:
             if (info.end_time or info.start_time) / 1000 > before:
                 return True
             can_resume = info.status != "FINISHED" and PARENT not in tags and not unfinished
-            return not is_binned(run) and (info.status == "RUNNING" or can_resume)
+            return not is_binned(run) and (is_running(run) or can_resume)
 
         children = defaultdict(list)
         for run_id, run in self.runs.items():

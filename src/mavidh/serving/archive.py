@@ -1,7 +1,6 @@
 """A model as one zip file. It may come from anyone, so nothing in it is trusted until it is checked."""
 
 import json
-import lzma
 import re
 import shutil
 import stat
@@ -10,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from mavidh.errors import MavidhError
 from mavidh.inference.bundle import MANIFEST, sha256
@@ -23,8 +22,8 @@ _MAX_OTHER_BYTES = 200 * 10**6  # of a file that is no graph
 _MAX_FILES = 1000
 # Data only, and at most one folder deep.
 _NAME = re.compile(r"(\w[\w-]{0,99}/)?\w[\w-]{0,99}\.(onnx|npz|json|png|csv|html)", re.ASCII)
-# The zip reader and its decompressors have no common error.
-_DAMAGE = (BadZipFile, EOFError, RuntimeError, ValueError, lzma.LZMAError, zlib.error)
+# The zip reader and its decompressor have no common error.
+_DAMAGE = (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error)
 
 
 def is_archive(model: str) -> bool:
@@ -95,6 +94,8 @@ def _check_members(members: list[ZipInfo], title: str) -> None:
                 f"{title} is refused: {member.filename[:200]!r} is a link, a path that leaves the archive,"
                 " or a kind of file that no model holds."
             )
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # the others unpack in unbounded pieces
+            raise MavidhError(f"{title} is refused: {member.filename} is compressed with other than Deflate.")
         if not member.filename.endswith(".onnx"):
             check_size(member.file_size, f"{member.filename} in {title}", _MAX_OTHER_BYTES)
 

@@ -14,7 +14,6 @@ from mavidh.registry.needs import DAY, Needs, StoredRun, is_binned
 from mavidh.stages.cache_entries import SWEEPS, Entry, cache_entries
 from mavidh.tracking.bin import purge_run
 from mavidh.tracking.processes import PROCESSES, others_alive, starting_lock
-from mavidh.tracking.runs import close_abandoned_runs
 from mavidh.tracking.store import client
 
 
@@ -84,7 +83,6 @@ def no_jobs(cache: Path) -> Iterator[None]:
                 f"Nothing was removed, as {count} mavidh process{'es are' if count > 1 else ' is'} using this"
                 " cache or store. Try again when that has ended."
             )
-        close_abandoned_runs()
         yield
 
 

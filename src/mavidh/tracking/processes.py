@@ -43,6 +43,11 @@ def ended_processes() -> Iterator[set[str]]:
         path.unlink(missing_ok=True)
 
 
+def has_ended(process: str) -> bool:
+    """False for one of another project or machine, of which nothing is known here."""
+    return process.isalnum() and (lock := _folder() / process).is_file() and not is_held(lock)
+
+
 def is_held(lock: Path) -> bool:
     try:
         with FileLock(lock, blocking=False):

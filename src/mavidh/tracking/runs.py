@@ -21,7 +21,7 @@ from mavidh import __version__
 from mavidh.errors import MavidhError, redact
 from mavidh.inference.bundle import MANIFEST
 from mavidh.tracking.migrations import migrate_config
-from mavidh.tracking.processes import ended_processes, this_process
+from mavidh.tracking.processes import ended_processes, has_ended, this_process
 from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import client, experiment_id
 
@@ -187,6 +187,11 @@ def search_runs(query: str, *, deleted: bool = False) -> Iterator[StoredRun]:
     view = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY
     experiments = [each.experiment_id for each in every_page(partial(client().search_experiments, view))]
     return every_page(partial(client().search_runs, experiments, query, view))
+
+
+def is_running(run: StoredRun) -> bool:
+    """Not if its process was killed, although the run still says so."""
+    return run.info.status == "RUNNING" and not has_ended(run.data.tags.get(_PROCESS, ""))
 
 
 def close_abandoned_runs() -> None:

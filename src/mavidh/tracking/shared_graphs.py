@@ -5,7 +5,7 @@ The copies are hard links. So each folder stays whole for MLflow, and deleting o
 
 import filecmp
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -45,9 +45,9 @@ def repeated_bytes() -> int:
 
 def _repeats() -> Iterator[tuple[Path, Path]]:
     """Files are compared byte for byte, so a damaged graph never takes a sound one's place."""
-    for inodes in _graphs_by_size().values():
+    for files in _lookalikes():
         distinct: list[Path] = []
-        for paths in sorted(inodes.values(), key=len, reverse=True):
+        for paths in sorted(files, key=len, reverse=True):
             with suppress(OSError):  # another command may be deleting its run
                 first = next((kept for kept in distinct if filecmp.cmp(kept, paths[0], shallow=False)), None)
                 if first is None:
@@ -56,14 +56,27 @@ def _repeats() -> Iterator[tuple[Path, Path]]:
                     yield from ((first, path) for path in paths)
 
 
-def _graphs_by_size() -> dict[int, dict[int, list[Path]]]:
-    """Then by inode. A store on a server has none here."""
-    found: dict[int, dict[int, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    if (database := local_database()) is None:
-        return found
-    for pattern, last in _PLACES.items():
-        for graph in sorted((database.parent / ARTIFACTS).glob(pattern)):
-            with suppress(OSError):
-                if (status := graph.lstat()).st_size >= _WORTH_SHARING and graph.with_name(last).exists():
-                    found[status.st_size][status.st_ino].append(graph)
-    return found
+def _lookalikes() -> Iterable[list[list[Path]]]:
+    """Groups of files with one size and one ending, each file with all its links.
+
+    Networks of one design have one size, and begin alike if their first layers are frozen.
+    """
+    links = defaultdict(list)
+    for graph in _graphs():
+        with suppress(OSError):
+            if (status := graph.lstat()).st_size >= _WORTH_SHARING:
+                links[status.st_dev, status.st_size, status.st_ino].append(graph)
+    groups = defaultdict(list)
+    for (device, size, _), paths in links.items():
+        with suppress(OSError), paths[0].open("rb") as file:
+            file.seek(size - _WORTH_SHARING)
+            groups[device, size, hash(file.read())].append(paths)
+    return groups.values()
+
+
+def _graphs() -> Iterator[Path]:
+    """A store on a server has none here."""
+    if database := local_database():
+        for pattern, last in _PLACES.items():
+            found = sorted((database.parent / ARTIFACTS).glob(pattern))
+            yield from (graph for graph in found if graph.with_name(last).exists() and not graph.is_symlink())
