@@ -18,7 +18,7 @@ from mavidh.serving.signature import SIGNATURE
 
 PACKAGE = Path(mavidh.__file__).parent
 _SERVED_PACKAGES = ("tasks", "imaging", "inference", "serving")
-# Of the base install, these open a registry, read tables, write pages or count for `mavidh serve`.
+# Of the base install, these open a registry, read tables, write pages, download models or count requests.
 _NOT_SERVED = {
     "alembic",
     "sqlalchemy",
@@ -27,6 +27,7 @@ _NOT_SERVED = {
     "jinja2",
     "openpyxl",
     "prometheus-client",
+    "huggingface-hub",
 }
 # Other builds, such as onnxruntime-gpu and opencv-python, give these modules under the same version numbers.
 _MODULES = {"onnxruntime": "onnxruntime", "opencv-python-headless": "cv2"}

@@ -4,22 +4,25 @@ import json
 import math
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from getpass import getuser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Run as StoredRun
 from mlflow.exceptions import MlflowException
 
 from mavidh import __version__
 from mavidh.errors import MavidhError, redact
+from mavidh.inference.bundle import MANIFEST
 from mavidh.tracking.migrations import migrate_config
-from mavidh.tracking.processes import ended_processes, this_process
+from mavidh.tracking.processes import ended_processes, has_ended, this_process
+from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import client, experiment_id
 
 CONFIG = "config.json"
@@ -28,6 +31,7 @@ FAILURE = "mavidh.failure"
 PARENT = "mlflow.parentRunId"
 SWEEP = "mavidh.sweep"  # on a sweep's own run: its command
 TRIAL = "mavidh.trial"  # on each of its children: the number
+COMMAND = "mavidh.command"  # on a run that no settings made: the command that did
 _PROCESS = "mavidh.process"
 
 
@@ -62,6 +66,18 @@ class Run:
         try:
             return cls(client().get_run(run_id).info.run_id)
         except MlflowException as error:
+            raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
+
+    @classmethod
+    def find(cls, run_id: str) -> Self | None:
+        """None if the store says that it has no such run. A store that does not answer is an error."""
+        if not run_id.isalnum():
+            return None
+        try:
+            return cls(client().get_run(run_id).info.run_id)
+        except MlflowException as error:
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                return None
             raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
 
     @classmethod
@@ -131,6 +147,8 @@ class Run:
 
     def log_folder(self, folder: Path, name: str | None = None) -> None:
         client().log_artifacts(self.id, str(folder), name)
+        if any(folder.rglob(MANIFEST)):  # a bundle is whole once it has its manifest
+            share_graphs()
 
     def log_file(self, file: Path) -> None:
         client().log_artifact(self.id, str(file))
@@ -155,12 +173,32 @@ class Run:
         client().log_text(self.id, text, CONFIG)
 
 
+def every_page(search: Callable[..., Any]) -> Iterator[Any]:
+    """All that one of the client's searches finds. A single call gives only the first page."""
+    token = None
+    while True:
+        yield from (page := search(page_token=token))
+        if not (token := page.token):
+            return
+
+
+def search_runs(query: str, *, deleted: bool = False) -> Iterator[StoredRun]:
+    """In all experiments, newest first. With `deleted`, in MLflow's bin too."""
+    view = ViewType.ALL if deleted else ViewType.ACTIVE_ONLY
+    experiments = [each.experiment_id for each in every_page(partial(client().search_experiments, view))]
+    return every_page(partial(client().search_runs, experiments, query, view))
+
+
+def is_running(run: StoredRun) -> bool:
+    """Not if its process was killed, although the run still says so."""
+    return run.info.status == "RUNNING" and not has_ended(run.data.tags.get(_PROCESS, ""))
+
+
 def close_abandoned_runs() -> None:
     """A process that is killed outright cannot end its runs, so the next one does."""
     with ended_processes() as ended:
         if ended:
-            experiments = [each.experiment_id for each in client().search_experiments()]
-            for run in client().search_runs(experiments, "status = 'RUNNING'"):
+            for run in list(search_runs("status = 'RUNNING'")):
                 if run.data.tags.get(_PROCESS) in ended:
                     Run(run.info.run_id).end("KILLED", "Its process was killed.")
 
