@@ -18,5 +18,4 @@ layers:
 module:
   learning_rate: 5e-3
   backbone_rate: 5e-3
-  twins: 0.0
   map_weight: 1.0 # with less, the map misses faint haze

@@ -31,8 +31,8 @@ module:
   weight_decay: 0.05
   tolerance: 0.1 # the share of a scale under which an error counts squared
   map_weight: 0.35 # of the map's loss, beside the ratings'
-  twins: 0.25 # the share of each batch that is also seen as an altered copy of the film
-  steadiness_weight: 0.5 # of the gap between the ratings of a film and its twin
+  twins: 0.0 # the share of each batch that is also seen as an altered copy of the film
+  steadiness_weight: 0.2 # of the gap between the ratings of a film and its twin
   augment:
     _target_: mavidh.training.severity.fine_tuning.augmentation.Augmentation
     mirror: true

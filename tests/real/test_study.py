@@ -82,7 +82,6 @@ def test_a_briefly_fine_tuned_network_rates_ralos_test_patients(short_study):
         "network=resnet",
         "~masks",
         "network.epochs=2",
-        "network.module.twins=0",
         "network.backbone.size=128",
         "evaluation.resamples=100",
         "register=false",

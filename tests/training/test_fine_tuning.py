@@ -100,7 +100,7 @@ def test_a_twin_is_mirrored_with_its_film_and_teaches_no_map():
 
 
 def test_the_loss_grows_with_the_gap_between_a_film_and_its_twin():
-    def gap(layers):
+    def gap(layers, rating=1.0):
         losses, made = [], network()
         for weight in (0, 1):
             rates = {
@@ -115,10 +115,13 @@ def test_the_loss_grows_with_the_gap_between_a_film_and_its_twin():
             )
             module.log = lambda *_, **__: None
             losses.append(
-                module.training_step([layers, torch.ones(4, dtype=bool), torch.ones(4, len(TARGETS.ratings))])
+                module.training_step(
+                    [layers, torch.ones(4, dtype=bool), torch.full((4, len(TARGETS.ratings)), rating)]
+                )
             )
         return (losses[1] - losses[0]).item()
 
     torch.manual_seed(0)
     unlike = torch.randint(256, (4, 5, 64, 64), dtype=torch.uint8)
     assert gap(unlike) > 1e-3 and gap(unlike[:, [0, 1, 2, 0, 1]]) == pytest.approx(0, abs=1e-5)
+    assert gap(unlike, rating=torch.nan) == pytest.approx(0, abs=1e-5)

@@ -77,8 +77,10 @@ class SeverityModule(LightningModule):
         with torch.autocast(self.device.type, enabled=False):
             loss = self._loss(prediction, changed)
             if twins:
-                moves = prediction.ratings[-twins:] - prediction.ratings[:twins]
-                loss = loss + self.steadiness_weight * moves.abs().mean()
+                moves = (prediction.ratings[-twins:] - prediction.ratings[:twins]) @ self.to_ratings
+                # Only what the film is rated on counts, or a scale with few films would shrink to its mean.
+                weights = ~changed.ratings[:twins].isnan() * self.rating_weights
+                loss = loss + self.steadiness_weight * (moves.abs() * weights).sum(1).mean()
         self.log("network/train_loss", loss, on_step=False, on_epoch=True, sync_dist=True)
         return loss
 
