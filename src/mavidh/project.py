@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 DATABASE = "mlflow.db"
 ARTIFACTS = "mlruns"  # beside the database
 UI_HOST, UI_PORT = "127.0.0.1", 5000
+UI_PORT_FILE = "outputs/ui-port"  # the port that `mavidh ui` last used
 _SQLITE = "sqlite:///"
 
 

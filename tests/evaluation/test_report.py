@@ -14,6 +14,7 @@ from mavidh.evaluation.analyses.cases import disagreeing, lung_picture, timeline
 from mavidh.evaluation.report.card import REPORT, Card, ReportSettings, ScoredCohort, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.tracking.store import client
+from mavidh.tracking.views import first_page
 
 MARKUP = "<script>$\\bad{{7*7}}$%"
 
@@ -118,7 +119,10 @@ def test_the_card_reads_inside_the_mlflow_ui(project, demo_run):
             lambda address: address.startswith("http") and not address.startswith(url),
             lambda route: route.abort(),
         )
-        page.goto(f"{url}/#/experiments/{experiment}/runs/{demo_run.id}/artifacts/{REPORT}")
+        page.goto(url + first_page())
+        expect(page.get_by_role("columnheader", name="cv/auroc").first).to_be_visible(timeout=120_000)
+        page.goto(f"{url}/#/experiments/{experiment}/runs/{demo_run.id}")
+        page.goto(f"{url}/{page.get_by_role('link', name='Model card').get_attribute('href')}")
         card = page.frame_locator("iframe").first
         expect(card.locator(".tiles")).to_contain_text(
             f"{demo_run.metrics['validation/auroc']:.3f}", timeout=120_000

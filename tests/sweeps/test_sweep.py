@@ -8,7 +8,7 @@ from harness import CANDIDATE, cli
 
 import mavidh
 from mavidh.tracking.runs import FAILURE, PARENT, Run, close_abandoned_runs
-from mavidh.tracking.store import client, experiment_id
+from mavidh.tracking.store import NOTE, client, experiment_id
 
 
 def sweep(*arguments, status=0):
@@ -53,6 +53,8 @@ def test_a_grid_from_its_command_to_a_registered_winner(new_project, films, tmp_
     trial = Run(best.info.run_id)
     assert trial.has("cv/boxes.png") and trial.has("cv/confusion.png")
     assert parent.status == "FINISHED" and parent.has("history.png") and parent.has("importances.png")
+    marked = [each.info.run_id for each in children.values() if "winner" in each.data.tags.get(NOTE, "")]
+    assert marked == [parent.tags["mavidh.winner"]]
     board = leaderboard(parent).set_index("name")
     assert (
         set(board.index) == {*children, "projection alone"}

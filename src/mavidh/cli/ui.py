@@ -3,31 +3,32 @@
 import os
 import socket
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
 
 from mavidh.errors import MavidhError
-from mavidh.project import ARTIFACTS, UI_HOST, UI_PORT, local_database, project_root, store_uri
+from mavidh.project import ARTIFACTS, UI_HOST, UI_PORT, UI_PORT_FILE, local_database, project_root, store_uri
 
 
 @click.command()  # noqa: RET503
 @click.option("--port", type=int, default=UI_PORT)
 def ui(port: int) -> int:
     """Show the store in MLflow's UI, to this machine only."""
-    from mavidh.serving.connection import client
-    from mavidh.tracking.views import server_address
+    from mavidh.tracking.views import first_page, server_address
 
     if address := server_address():
-        client()
-        print(f"The store is a server, which has a UI of its own: {address}")
+        print(f"The store is a server, which has a UI of its own: {address}{first_page()}")
         return 0
     import_module("flask")  # mlflow-skinny has no server
     try:
         socket.create_server((UI_HOST, port)).close()
     except (OSError, OverflowError) as error:
         raise MavidhError(f"Cannot listen on port {port}: {error}. Choose another with --port.") from error
-    client()
+    page = first_page()
+    with suppress(OSError):  # it only serves the links that sweeps print
+        (project_root() / UI_PORT_FILE).write_text(str(port))
     folder = database.parent if (database := local_database()) else project_root()
     settings = {
         "MLFLOW_BACKEND_STORE_URI": store_uri(),  # not an argument, which other users could read
@@ -38,6 +39,6 @@ def ui(port: int) -> int:
         "PYTHONWARNINGS": "ignore",
     }
     options = ["--host", UI_HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    print(f"Starting the UI at http://{UI_HOST}:{port}; Ctrl-C stops it.", flush=True)
+    print(f"Starting the UI, which Ctrl-C stops: http://{UI_HOST}:{port}{page}", flush=True)
     server = [sys.executable, "-m", "mlflow", "server", *options, "--uvicorn-opts", "--log-level warning"]
     os.execve(sys.executable, server, os.environ | settings)

@@ -136,7 +136,7 @@ def log_dossier(folder: Path, bundle: Path, manifest: Manifest, *, name: str, co
         shutil.copytree(bundle, Path(scratch, BUNDLE), copy_function=shutil.copyfile, dirs_exist_ok=True)
         with Run.create(name, None, config=config, tags=tags).active() as run:
             run.log_folder(Path(scratch))
-            run.log_metrics(record.metrics)
+            run.log_figures(record.metrics)
     return run
 
 

@@ -2,13 +2,16 @@
 
 import base64
 import shutil
+from collections.abc import Iterable
 from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow
+import numpy as np
 import pandas as pd
-from mlflow.models import Model
+from mlflow.models import Model, ModelSignature
+from mlflow.types import Schema, TensorSpec
 from packaging.requirements import Requirement
 
 import mavidh
@@ -52,15 +55,27 @@ def save_pipeline(bundle: Path, folder: Path, model: Model) -> None:
             input_example=pd.DataFrame({"image": [phantom]}),
             mlflow_model=model,
         )
+    # MLflow records where these two came from, and loads its own copies.
+    flavor = model.flavors["python_function"]
+    flavor["model_code_path"], flavor["artifacts"][BUNDLE]["uri"] = "entry.py", BUNDLE
+    model.save(str(folder / "MLmodel"))
 
 
 def save_segmenter(graph: Path, folder: Path, model: Model) -> None:
     import onnx
 
+    def schema(tensors: Iterable[onnx.ValueInfoProto]) -> Schema:
+        shapes = {
+            each.name: [side.dim_value or -1 for side in each.type.tensor_type.shape.dim] for each in tensors
+        }
+        return Schema([TensorSpec(np.dtype(np.float32), shape, name) for name, shape in shapes.items()])
+
+    network = onnx.load(graph)
     mlflow.onnx.save_model(
-        onnx.load(graph),
+        network,
         folder,
         mlflow_model=model,
+        signature=ModelSignature(schema(network.graph.input), schema(network.graph.output)),
         pip_requirements=[_pin(name) for name in ("mlflow-skinny", "onnx", "onnxruntime")],
         onnx_execution_providers=["CPUExecutionProvider"],
         save_as_external_data=False,

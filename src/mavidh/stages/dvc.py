@@ -17,11 +17,10 @@ from mavidh.stages.cache import damage
 from mavidh.stages.dvc_outputs import keep_cached, md5_tags, restore_cached, write_plots
 from mavidh.stages.headlines import show_run
 from mavidh.stages.hydra_config import compose_params, read_params
-from mavidh.stages.register import SEGMENTER_RUN
 from mavidh.stages.runner import Runner
 from mavidh.stages.segmenter import segmenter_folder, trained_segmenter
 from mavidh.stages.settings import Settings
-from mavidh.tracking.runs import Run, close_abandoned_runs
+from mavidh.tracking.runs import SEGMENTER_RUN, Run, close_abandoned_runs
 from mavidh.tracking.transfer import export_run, import_run
 
 _OUTPUTS = ("data.yaml", "segmenter", "features", "model", "validation")  # in the order they are made

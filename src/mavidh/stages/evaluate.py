@@ -1,6 +1,6 @@
 """Score a run's cohorts with its bundle, and add the results to that run."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +9,8 @@ import pandas as pd
 
 from mavidh.data.columns import control_column
 from mavidh.errors import MavidhError
-from mavidh.evaluation.report.card import Card, ReportSettings, ScoredCohort, write_report
+from mavidh.evaluation.metrics.objectives import objective_of
+from mavidh.evaluation.report.card import REPORT, SUMMARY, Card, ReportSettings, ScoredCohort, write_report
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
 from mavidh.inference.pipeline import Pipeline
 from mavidh.registry.evidence import VALIDATION, outcome_tags
@@ -22,8 +23,11 @@ from mavidh.stages.prepare import Data
 from mavidh.stages.scored_cohort import score_cohort, unknown_history
 from mavidh.stages.settings import Settings
 from mavidh.stages.taken import StoredModel
-from mavidh.tracking.runs import KEY, Run, flatten
+from mavidh.tracking.descriptions import describe, links, run_page
+from mavidh.tracking.headlines import headlines
+from mavidh.tracking.runs import FIGURES, KEY, NETWORK_RUN, SEGMENTER_RUN, Run, flatten
 from mavidh.tracking.store import client, experiment_id
+from mavidh.tracking.views import save_runs_view
 
 
 def evaluate(settings: Settings, data: Data, run: Run) -> None:
@@ -69,11 +73,29 @@ def log_report(
     with TemporaryDirectory() as scratch:
         metrics = write_report(Path(scratch), card, cohorts, settings, out_of_fold, controls or {})
         run.log_folder(Path(scratch))
+        describe(run, f"{Path(scratch, SUMMARY).read_text(encoding='utf-8')}\n{links(_pages(run))}")
     for name, cohort in cohorts.items():
         if outcome := cohort.outcome:
             judged_on, differs = outcome_tags(name)
             run.set_tags({judged_on: outcome.judged_on, differs: str(not outcome.as_trained)})
-    run.log_metrics(metrics)  # last, since they are what tells an evaluated run
+    save_runs_view(run, _columns(card, cohorts, run.logged_metrics | headlines(metrics)))
+    run.log_figures(metrics)  # last, since they are what tells an evaluated run
+
+
+def _pages(run: Run) -> dict[str, str]:
+    pages, tags = {"Model card": run_page(run, REPORT), "All figures": run_page(run, FIGURES)}, run.tags
+    for title, tag in {"Segmenter": SEGMENTER_RUN, "Network": NETWORK_RUN}.items():
+        if part := Run.find(tags.get(tag, "")):
+            pages[title] = run_page(part)
+    return pages
+
+
+def _columns(card: Card, cohorts: Iterable[str], metrics: Container[str]) -> list[str]:
+    """Those of the `metrics` that tell such runs apart. The one to choose by comes first."""
+    task = card.manifest.task
+    rating = f"{task.target}/mae" if task.scale else "extent/mae"
+    wanted = [f"{cohort}/{figure}" for figure in (rating, "auroc", "refused") for cohort in cohorts]
+    return [name for name in (objective_of(task), *wanted, "segmenter/test_dice") if name in metrics]
 
 
 def changed_data(data: Data, run: Run) -> str:

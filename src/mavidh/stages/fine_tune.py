@@ -27,6 +27,7 @@ from mavidh.stages.network_settings import MemberSettings, NetworkSettings
 from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import Settings
+from mavidh.tracking.descriptions import describe_by_figures
 from mavidh.tracking.runs import FAILURE, KEY, Run
 from mavidh.training.severity.fine_tuning.examples import Examples
 from mavidh.training.severity.learnt_heads import LearntHeads
@@ -35,7 +36,6 @@ from mavidh.training.severity.model import Targets, rated_targets
 if TYPE_CHECKING:
     from mavidh.training.severity.fine_tuning.network import Ensemble, RatingNetwork
 
-NETWORK_RUN = "mavidh.network_run"  # on a run whose features were fine-tuned for it
 _ABOUT, _CURVES, _WEIGHTS, _REPORT = "about.json", "curves.json", "weights.pt", "report"
 
 
@@ -145,6 +145,7 @@ class FineTuning:
                 metrics |= report_opacity_map(finder, folder / EXTRACTOR, test, folder / _REPORT)
                 run.log_metrics(metrics)
                 run.log_folder(folder / _REPORT)
+            describe_by_figures(run, "A network that is fine-tuned to rate lungs.")
         LearntHeads(ensemble.findings(), self._targets.columns, self._targets.scales).save(folder)
         layout = FeatureLayout(width, [], by_zone=True, fine_tuned=True, opacity_map=has_map)
         (folder / _ABOUT).write_text(json.dumps({"layout": asdict(layout), "metrics": metrics}))

@@ -7,11 +7,9 @@ from mavidh.registry.backup import back_up
 from mavidh.registry.evidence import VALIDATION, cohort_runs
 from mavidh.registry.versions import register_pipeline
 from mavidh.stages.target import Target
-from mavidh.tracking.runs import Run
+from mavidh.tracking.runs import SEGMENTER_RUN, Run
 from mavidh.tracking.store import client
 from mavidh.tracking.transfer import STANDS_FOR
-
-SEGMENTER_RUN = "mavidh.segmenter_run"  # on a run whose segmenter was not taken from a version
 
 
 def register(run: Run) -> str:

@@ -17,11 +17,10 @@ from mavidh.stages.bundle import has_bundle
 from mavidh.stages.evaluate import evaluate
 from mavidh.stages.fine_tune import network_experiment
 from mavidh.stages.left_out import count_left_out
-from mavidh.stages.register import SEGMENTER_RUN
 from mavidh.stages.runner import Runner
 from mavidh.stages.segmenter import segmenter_experiment, try_segmenter
 from mavidh.stages.settings import Settings
-from mavidh.tracking.runs import KEY, PARENT, SWEEP, TRIAL, Run
+from mavidh.tracking.runs import KEY, PARENT, SEGMENTER_RUN, SWEEP, TRIAL, Run
 
 TOLERANCE = 1e-6  # sums in another order, as with another number of threads, differ by less
 

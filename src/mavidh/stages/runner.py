@@ -23,20 +23,21 @@ from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.epochs import Pruner
 from mavidh.stages.evaluate import changed_data, check_evaluation, evaluate
 from mavidh.stages.extract import Extracted, Networks, export_extractor, extract
-from mavidh.stages.fine_tune import NETWORK_RUN, FineTuning, check_network
+from mavidh.stages.fine_tune import FineTuning, check_network
 from mavidh.stages.fit import Validated, log_validation, severity_model, unlearnt_scales, validate
 from mavidh.stages.headlines import show_report, show_run
 from mavidh.stages.left_out import count_left_out, list_left_out, log_left_out
 from mavidh.stages.parts import ReadyPart
 from mavidh.stages.prepare import Data, check, prepare
-from mavidh.stages.register import SEGMENTER_RUN, register
+from mavidh.stages.register import register
 from mavidh.stages.screen import finder_folder, train_screen
 from mavidh.stages.segmenter import cross_validate_segmenter, train_segmenter, validation_metrics
 from mavidh.stages.settings import Settings
 from mavidh.stages.student import check_student, train_student
 from mavidh.stages.taken import StoredModel, registered_segmenter
 from mavidh.tasks.scale import is_rated
-from mavidh.tracking.runs import COMMAND, KEY, TRIAL, Run, close_abandoned_runs
+from mavidh.tracking.descriptions import describe_by_figures
+from mavidh.tracking.runs import COMMAND, KEY, NETWORK_RUN, SEGMENTER_RUN, TRIAL, Run, close_abandoned_runs
 from mavidh.training.severity.findings import FindingsLearner
 from mavidh.training.severity.frozen_features import FrozenFeatures
 from mavidh.training.severity.learnt_heads import LearntHeads
@@ -170,6 +171,7 @@ class Runner:
                 log_validation(self.validated, extracted, self.data.scales, run)
                 bundle_fitted(settings, self.data, networks, extracted, self.validated, run)
             run.log_metrics(self._parts_metrics())
+            describe_by_figures(run, "A severity model that is fitted, and not yet evaluated.")
         return run
 
     def evaluate(self, run: Run) -> None:

@@ -26,6 +26,7 @@ from mavidh.stages.left_out import log_left_out
 from mavidh.stages.parts import LEARNT, ReadyPart, part_folder, read_learnt, record_learnt
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import Settings
+from mavidh.tracking.descriptions import describe_by_figures
 from mavidh.tracking.runs import FAILURE, KEY, PARENT, Run
 
 _METRICS = "metrics.json"
@@ -192,5 +193,8 @@ def _fit(settings: Settings, data: Data, folder: Path, run: Run, pruner: Pruner 
 def _log(folder: Path, data: Data, run: Run) -> None:
     log_left_out(data.dropped, run)
     run.log_metrics(trained_segmenter(folder, run).record.metrics)
+    describe_by_figures(
+        run, "A lung segmenter. Its Dice is the overlap with the reference masks, from 0 to 1."
+    )
     run.log_file(folder / LEARNT)
     run.log_folder(folder / "report")

@@ -9,6 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from mavidh.evaluation.metrics.objectives import lower_is_better
 from mavidh.evaluation.report.plotting import BLUE, GREY, ORANGE, panels
 
+_BANDS = 4  # into which a numeric setting is cut
+
 
 def history(trials: pd.DataFrame, objective: str, baseline: float | None) -> Figure:
     """`trials` has a `value` and a `state` for each, in the order that they began."""
@@ -30,9 +32,27 @@ def history(trials: pd.DataFrame, objective: str, baseline: float | None) -> Fig
     return figure
 
 
+def explained_shares(settings: pd.DataFrame, values: pd.Series) -> dict[str, float]:
+    """The share of the objective's variance that each setting explains by itself, largest first.
+
+    A setting that only some options have is judged among their trials. Optuna's own measure looks at the
+    best trials alone, and so gives nothing to a choice that only ever made things worse.
+    """
+    shares, total = {}, values.var(ddof=0) * len(values)
+    for name, tried in settings.items():
+        levels = tried.dropna()
+        numbers = pd.to_numeric(levels, errors="coerce")
+        if numbers.notna().all() and numbers.nunique() > _BANDS:
+            levels = pd.cut(numbers.rank(), _BANDS)
+        own = values[levels.index]
+        effects = own.groupby(levels).transform("mean") - own.mean()
+        shares[str(name)] = (effects**2).sum() / total if total else 0
+    return dict(sorted(shares.items(), key=lambda share: -share[1]))
+
+
 def importances(shares: Mapping[str, float], objective: str) -> Figure:
     figure, (axes,) = panels(1, 1, width=7, height=1 + 0.35 * len(shares))
     axes.bar_label(axes.barh(list(shares), list(shares.values()), color=BLUE), fmt="%.2f", padding=3)
-    axes.set(xlabel=f"importance for {objective} (PED-ANOVA)", xlim=(0, 1.08))
+    axes.set(xlabel=f"share of the variance of {objective} that it explains", xlim=(0, 1.08))
     axes.invert_yaxis()
     return figure

@@ -1,37 +1,44 @@
 """What a sweep's own run holds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import indent
 
 import pandas as pd
-from optuna.importance import get_param_importances
+from optuna.trial import FrozenTrial, TrialState
 
 from mavidh.errors import redact
 from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, lower_is_better, standard_error_of
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import write_table
-from mavidh.sweeps.figures import history, importances
+from mavidh.sweeps.figures import explained_shares, history, importances
 from mavidh.sweeps.leaderboard import PROJECTION, STATES, Leaderboard, rank, result
 from mavidh.sweeps.plan import Plan
 from mavidh.sweeps.stored import LEADERBOARD
 from mavidh.sweeps.worker import Sweep
+from mavidh.tracking.descriptions import describe, links, run_page
+from mavidh.tracking.runs import Run
+from mavidh.tracking.store import NOTE
 from mavidh.tracking.views import save_sweep_view
 
 _ROWS = 10
+_WINNER = "mavidh.winner"
 
 
-def save_view(sweep: Sweep) -> None:
+def save_view(sweep: Sweep, trials: Sequence[FrozenTrial] = ()) -> None:
     plan, objective = sweep.plan, sweep.plan.objective
     metrics = (
         [objective, standard_error_of(objective)] if plan.of_segmenters else [objective, *plan.headlines]
     )
+    # A chart leaves out any trial that lacks one of its axes, so each option's own settings get another.
+    tried = sorted({tuple(plan.space.varied(each.params)) for each in trials})
     save_sweep_view(
         sweep.run,
         metrics=list(dict.fromkeys(metrics)),
         ascending=lower_is_better(objective),
         columns=plan.space.varying(nested=True),
-        axes=plan.space.varying(),  # the chart leaves out any trial that lacks one of its axes
+        charts=list(dict.fromkeys([tuple(plan.space.varying()), *tried])),
     )
 
 
@@ -46,17 +53,27 @@ def report(sweep: Sweep) -> Leaderboard:
             won = result(board.winner)
             metrics |= {"sweep/best": result(board.best)[plan.objective], "sweep/winner": won[plan.objective]}
             note = indent(summary(board, plan), "    ")  # a code block, in which users' text is not Markdown
-            sweep.run.set_tags({"mavidh.winner": won["run"], "mlflow.note.content": note})
+            _mark_winner(sweep.run, winner := Run(won["run"]))
+            sweep.run.set_tags({NOTE: f"{links({'The winner': run_page(winner)})}\n\n{note}"})
             baseline = won.get("cv/projection_auroc") if plan.objective == SCORER_OBJECTIVE else None
             save(history(course, plan.objective, baseline), Path(scratch, "history.png"))
         if metrics["sweep/finished"] > 1:
-            save(
-                importances(get_param_importances(sweep.study.stored), plan.objective),
-                Path(scratch, "importances.png"),
-            )
+            finished = [each for each in trials if each.state == TrialState.COMPLETE]
+            settings = pd.DataFrame([plan.space.varied(each.params) for each in finished])
+            shares = explained_shares(settings, pd.Series([each.value for each in finished]))
+            save(importances(shares, plan.objective), Path(scratch, "importances.png"))
         sweep.run.log_folder(Path(scratch))
+    save_view(sweep, trials)
     sweep.run.log_metrics(metrics, step=len(trials))
     return board
+
+
+def _mark_winner(sweep: Run, winner: Run) -> None:
+    """A sweep that goes on may find another."""
+    if former := Run.find(sweep.tags.get(_WINNER, "")):
+        describe(former, "")
+    sweep.set_tags({_WINNER: winner.id})
+    describe(winner, "★ winner")
 
 
 def summary(board: Leaderboard, plan: Plan) -> str:

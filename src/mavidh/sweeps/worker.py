@@ -78,7 +78,7 @@ class Sweep:
         tags |= {
             **code_tags(),
             PARENT: self.run.id,
-            TRIAL: str(trial.number),
+            TRIAL: str(trial.number + 1),
             KEY: f"{self.run.id}-{trial.number}",
         }
         return Run.resume_or_create(

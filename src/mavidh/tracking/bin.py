@@ -9,8 +9,8 @@ from mavidh.tracking.store import client
 
 # What mavidh logs. A name that is missing here keeps its run in the bin, and never loses a user's file.
 _OWN_ARTIFACT = re.compile(
-    r"(config|learnt|run)\.json|([\w-]+/)?report\.html"
-    r"|(splits|leaderboard|opacity_map|cv/out_of_fold|data/dropped|[\w-]+/scores)\.csv"
+    r"(config|learnt|run)\.json|([\w-]+/)?report\.html|summary\.md"
+    r"|(metrics|splits|leaderboard|opacity_map|cv/out_of_fold|data/dropped|[\w-]+/scores)\.csv"
     r"|(preprocessing|learning_curves|(best|worst)_overlays|opacity_map|history|importances)\.png"
     r"|[\w-]+/(agreement|ratings|confusion|curves|groups|boxes|scatter|bland_altman)\.png"
     r"|bundle/((screen|segmenter|extractor|scorer)\.onnx|(screen|findings)\.npz|phantom(_mask)?\.png"

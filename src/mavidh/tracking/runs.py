@@ -1,5 +1,7 @@
 """MLflow runs: starting them, logging to them, and finding them again."""
 
+import csv
+import io
 import json
 import math
 import subprocess
@@ -13,26 +15,31 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 from mlflow.entities import Run as StoredRun
 from mlflow.exceptions import MlflowException
 
 from mavidh import __version__
 from mavidh.errors import MavidhError, redact
 from mavidh.inference.bundle import MANIFEST
+from mavidh.tracking.headlines import is_worth_a_metric
 from mavidh.tracking.migrations import migrate_config
 from mavidh.tracking.processes import ended_processes, has_ended, this_process
 from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import client, experiment_id
 
 CONFIG = "config.json"
+FIGURES = "metrics.csv"
 KEY = "mavidh.key"  # the digest of a run's inputs
 FAILURE = "mavidh.failure"
 PARENT = "mlflow.parentRunId"
 SWEEP = "mavidh.sweep"  # on a sweep's own run: its command
 TRIAL = "mavidh.trial"  # on each of its children: the number
+SEGMENTER_RUN = "mavidh.segmenter_run"  # on a run whose segmenter was not taken from a version
+NETWORK_RUN = "mavidh.network_run"  # on a run whose features were fine-tuned for it
 COMMAND = "mavidh.command"  # on a run that no settings made: the command that did
 _PROCESS = "mavidh.process"
+_SOURCE = {"mlflow.source.name": "mavidh", "mlflow.source.type": "LOCAL"}
 
 
 @dataclass(frozen=True)
@@ -44,10 +51,12 @@ class Run:
         cls, experiment: str, name: str | None, *, config: Mapping[str, Any], tags: Mapping[str, str]
     ) -> Self:
         """A new run that holds `config` whole, and flat as its parameters."""
-        provenance = {"mlflow.user": getuser(), "mavidh.version": __version__, **git_state()}
+        provenance = {"mlflow.user": getuser(), "mavidh.version": __version__, **_SOURCE, **git_state()}
         tags = {key: redact(value) for key, value in {**provenance, **tags, _PROCESS: this_process()}.items()}
         run = cls(client().create_run(experiment_id(experiment), tags=tags, run_name=name).info.run_id)
         run._log_config(config)
+        if datasets := list(_datasets(tags)):
+            client().log_inputs(run.id, datasets)
         return run
 
     @classmethod
@@ -119,6 +128,13 @@ class Run:
 
     @property
     def metrics(self) -> dict[str, float]:
+        """MLflow's metrics, and the other figures that `log_figures` was given."""
+        rows = csv.DictReader(self.read(FIGURES).decode().splitlines()) if self.has(FIGURES) else ()
+        return {row["metric"]: float(row["value"]) for row in rows} | self.logged_metrics
+
+    @property
+    def logged_metrics(self) -> dict[str, float]:
+        """Those that MLflow shows, and can search by."""
         return client().get_run(self.id).data.metrics
 
     @property
@@ -144,6 +160,18 @@ class Run:
             Metric(name, float(value), now, step) for name, value in metrics.items() if math.isfinite(value)
         ]
         client().log_batch(self.id, metrics=known)
+
+    def log_figures(self, figures: Mapping[str, float]) -> None:
+        """All go into a table. Only the headlines become metrics too, as hundreds would bury them."""
+        known = {name: float(value) for name, value in figures.items() if math.isfinite(value)}
+        table = io.StringIO()
+        csv.writer(table, lineterminator="\n").writerows(
+            [("metric", "value"), *sorted((self.metrics | known).items())]
+        )
+        client().log_text(self.id, table.getvalue(), FIGURES)
+        logged = self.logged_metrics  # none of which may keep an older value
+        shown = (name for name in known if is_worth_a_metric(name) or name in logged)
+        self.log_metrics({name: known[name] for name in shown if known[name] != logged.get(name)})
 
     def log_folder(self, folder: Path, name: str | None = None) -> None:
         client().log_artifacts(self.id, str(folder), name)
@@ -171,6 +199,14 @@ class Run:
         text = redact(json.dumps(config, indent=2))
         client().log_batch(self.id, params=[Param(*each) for each in flatten(json.loads(text)).items()])
         client().log_text(self.id, text, CONFIG)
+
+
+def _datasets(tags: Mapping[str, str]) -> Iterator[DatasetInput]:
+    """One for each pair of tags `data.ROLE` and `data.ROLE_hash`. None says where its films lie."""
+    for tag, name in tags.items():
+        if tag.startswith("data.") and (digest := tags.get(f"{tag}_hash")):
+            dataset = Dataset(name[:500], digest[:36], "code", json.dumps({"tags": {}}))
+            yield DatasetInput(dataset, [InputTag("mlflow.data.context", tag.removeprefix("data."))])
 
 
 def every_page(search: Callable[..., Any]) -> Iterator[Any]:

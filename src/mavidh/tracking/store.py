@@ -6,8 +6,17 @@ from mavidh.errors import MavidhError
 from mavidh.project import ARTIFACTS, local_database
 from mavidh.serving.connection import client
 
+NOTE = "mlflow.note.content"  # the tag that holds a description
+WORKFLOW = (
+    "workflowType=machine_learning"  # in an address; a new browser starts on the pages for language models
+)
 # Without it, MLflow's UI opens an experiment on its pages for language models, which show no runs.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
+_HOLDS = {
+    "-segmenter": "Each run trains a lung segmenter, and has its learning curves and sample masks.",
+    "-network": "Each run fine-tunes a network that rates lungs, and has its learning curves.",
+    "": "Each run fits or evaluates a severity model for chest X-rays. Its description leads to its card.",
+}
 
 
 def experiment_id(name: str) -> str:
@@ -16,8 +25,9 @@ def experiment_id(name: str) -> str:
         database = local_database()
         # MLflow's default is relative to the working folder, which need not be the project's root.
         artifacts = (database.parent / ARTIFACTS / name).as_uri() if database else None
+        note = next(text for ending, text in _HOLDS.items() if name.endswith(ending))
         try:
-            return client().create_experiment(name, artifacts, _KIND)
+            return client().create_experiment(name, artifacts, _KIND | {NOTE: note})
         except MlflowException:  # a parallel job may have created it first
             if (experiment := client().get_experiment_by_name(name)) is None:
                 raise

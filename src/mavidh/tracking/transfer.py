@@ -65,6 +65,6 @@ def import_run(folder: Path, tags: Mapping[str, str]) -> Run:
         {**record["tags"], **tags, _ORIGIN: record["id"]},
     )
     with Run.create(record["experiment"], None, config=config, tags=tags).active() as run:
-        run.log_metrics(record["metrics"])
+        run.log_figures(record["metrics"])
         run.log_folder(folder)
     return run

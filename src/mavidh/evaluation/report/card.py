@@ -24,10 +24,11 @@ from mavidh.evaluation.report.sections import ScoredCohort, cohort_section, rati
 from mavidh.evaluation.tables import scores_file, write_table
 from mavidh.inference.manifest import Manifest
 from mavidh.tasks.scale import Scale
+from mavidh.text_table import plain_markdown
 
-__all__ = ["REPORT", "Card", "ReportSettings", "ScoredCohort", "write_report"]
+__all__ = ["REPORT", "SUMMARY", "Card", "ReportSettings", "ScoredCohort", "write_report"]
 
-REPORT = "report.html"
+REPORT, SUMMARY = "report.html", "summary.md"
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def write_report(
     out_of_fold: pd.DataFrame | None = None,
     controls: Mapping[str, pd.DataFrame] | None = None,
 ) -> dict[str, float]:
-    """Write the card, the plots and each cohort's scores into `folder`, and give the metrics.
+    """Write the card, its summary, the plots and each cohort's scores into `folder`, and give the metrics.
 
     `cohorts` go by the name that starts their metrics and files. `controls` are out-of-fold tables of the
     same films as `out_of_fold`, by the name of their view.
@@ -98,12 +99,15 @@ def write_report(
     for name, figure in figures.items():
         save(figure, folder / f"{name}.png")
 
+    sentences = opening(manifest, sections)
+    summary = (f"**{question}.** {plain_markdown(answer)}\n" for question, answer in sentences.items())
+    (folder / SUMMARY).write_text("\n".join(summary), encoding="utf-8")
     page = (
         _templates()
         .get_template(REPORT)
         .render(
             card=card,
-            opening=opening(manifest, sections),
+            opening=sentences,
             scales=scales,
             task=task,
             objective=objective_of(task),
