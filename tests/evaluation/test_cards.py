@@ -105,6 +105,14 @@ def test_the_card_opens_with_what_it_predicts_how_well_and_where_it_fails(report
     assert "severe films too low" in failures and "refused 3 of the 120 films" in failures
 
 
+def test_the_opening_tells_of_chance_and_of_films_that_were_learnt(report):
+    films = scored(patients=20)
+    films = films.assign(score=np.arange(len(films)) % 2 / 2, learnt="severity")
+    top = report(manifest(), {"ward": films}, phantoms=True).page.partition("Intended use")[0]
+    assert "not clearly better than chance" in top and "drawn phantoms" in top
+    assert f"has learnt from {len(films)} films of ward" in top
+
+
 def test_only_the_terms_that_a_card_uses_are_explained(report):
     films = scored(rated=[BRIXIA], predicted=[BRIXIA])
     page = report(manifest(scales=[BRIXIA]), {"ward": films.assign(peer_bsnet=films["score"])}).page

@@ -44,7 +44,7 @@ def origin(trained_project, phantoms, tmp_path_factory):
     shutil.copytree(trained_project / "mlruns", folder / "mlruns")
     ward = pd.read_csv(phantoms / "validation.csv", dtype=str)
     files = [str(phantoms / file) for file in ward["file"]]
-    ward = ward.assign(file=files, patient="MRN-" + ward["patient"], lab_crp="71.25")
+    ward = ward.assign(file=files, patient="MRN-" + ward["patient"], lab_crp="71.25", mrale="see MRN-770")
     ward.to_csv(folder / "ward.csv", index=False)
     with contextlib.chdir(folder):
         for cohort in added_evidence(find_version(NAME, "1")):  # by other tests

@@ -15,6 +15,7 @@ from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
 from mavidh.imaging.alterations import ALTERATIONS
 from mavidh.imaging.masks import dice
 from mavidh.stages import epochs
+from mavidh.stages.clean import Cleaning
 from mavidh.stages.runner import Runner
 from mavidh.tracking.runs import TRIAL, Run
 from mavidh.tracking.store import client, experiment_id
@@ -82,6 +83,13 @@ def test_its_heads_can_be_steadied_without_training_it_again(run, settings):
         )
 
     assert move(2) < 0.8 * move(1)
+
+
+def test_clean_keeps_the_weights_of_a_versions_network(run, trained_project):
+    key = Run(run.tags["mavidh.network_run"]).tags["mavidh.key.network"]
+    cleaning = Cleaning.find(trained_project / "outputs", days=0, unfinished=True)
+    assert (trained_project / "outputs/network" / key / "weights.pt").exists()
+    assert cleaning.entries and f"network/{key}" not in {entry.name for entry in cleaning.entries}
 
 
 def test_it_maps_opacity_and_gives_each_lungs_share(run, films):

@@ -16,6 +16,7 @@ _DAYS = ["icu_admission", "icu_release"]
 # What the gate and `mavidh compare` read, beside ratings. A column that is added later stays behind.
 _NEEDED = {"digest", "score", "label", "went_icu", "projection", "learnt", "fold_0", *_DAYS}
 _SINGLE_PATIENTS = "figure, .films, .timeline"
+_TABLE_NOTE = re.compile(": not read: ")  # it may quote a cell
 _PATH_KEY = re.compile(r"(\w+_)?(csv|dir|file|folder|images|masks|opacities|path|patients|weights)")
 _FULL_PATH = re.compile(r"""(?<![^\s=,(\['"])(~|\.\.?|[A-Za-z]:|file://|\\)?[/\\][\w.~][^\s,)\]'"]*""")
 
@@ -40,12 +41,14 @@ def anonymous_table(films: pd.DataFrame, numbers: Mapping[str, str], scales: Ite
 
 
 def anonymous_card(page: bytes, paths: Sequence[str]) -> str:
-    """Without its sections on single patients. Its plots are PNG, and any other picture goes too."""
+    """Without single patients, or notes on a table. Its plots are PNG, and any other picture goes too."""
     card = BeautifulSoup(page, "html.parser")
     for shown in card.select(_SINGLE_PATIENTS):
         if not shown.decomposed:
             for element in _section_of(shown):
                 element.decompose()
+    for note in card.find_all("p", string=_TABLE_NOTE):
+        note.decompose()
     for picture in card.select('img:not([src^="data:image/png"])'):
         picture.decompose()
     for text in card.find_all(string=True):

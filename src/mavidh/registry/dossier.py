@@ -29,6 +29,7 @@ from mavidh.registry.evidence import VALIDATION, cohort_runs, gathered_metrics, 
 from mavidh.serving.archive import BUNDLE
 from mavidh.tasks.scale import Scale
 from mavidh.tracking.runs import COMMAND, Run
+from mavidh.tracking.store import client
 from mavidh.tracking.transfer import STANDS_FOR
 
 RECORD = "record.json"
@@ -80,10 +81,12 @@ def write_dossier(
     cohorts = {name: parse_table(holder.read(scores_file(name))) for name, holder in runs.items()}
     metrics, paths = gathered_metrics(run, runs, cohorts), local_paths(config)
     folder.mkdir(parents=True, exist_ok=True)
-    cards = {CARD: (run, CARD)}
+    # A run that was imported has its cohorts' cards, even if it has none of their tables.
+    folders = (each.path for each in client().list_artifacts(run.id) if each.is_dir)
+    cards = {path: (run, path) for path in (CARD, *(f"{folder}/{CARD}" for folder in folders))}
     for name, holder in runs.items():
         tags |= {tag: value for tag, value in holder.tags.items() if tag in outcome_tags(name)}
-        if holder.has(own_card := f"{name}/{CARD}"):  # as a run that was imported has
+        if holder.has(own_card := f"{name}/{CARD}"):
             cards[own_card] = holder, own_card
         elif holder != run:
             cards[own_card] = holder, CARD

@@ -65,7 +65,8 @@ class Needs:
 
     def keys(self) -> set[str]:
         """The names in the cache of the parts that the needed runs trained."""
-        return {self.runs[run_id].data.tags.get(KEY, "") for run_id in self.needed}
+        tags = (tag for run_id in self.needed for tag in self.runs[run_id].data.tags.items())
+        return {value for name, value in tags if name == KEY or name.startswith(f"{KEY}.")}
 
     def graphs(self) -> set[str]:
         """The hashes of the files that versions hold."""

@@ -1,6 +1,6 @@
 """Set runs against each other, on each set of films that they logged."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from mavidh.evaluation.tables import OUT_OF_FOLD, SCORES, parse_table
 from mavidh.registry.references import differences, provenance
 from mavidh.tasks.scale import Scale
 from mavidh.tracking.runs import Run, flatten
+from mavidh.tracking.transfer import STANDS_FOR
 
 _UNSET = {"-", "None", "[]"}
 
@@ -56,9 +57,11 @@ class Section:
     plot: Path | None
 
 
-def what_differed(runs: Iterable[Run]) -> dict[str, list[str]]:
+def what_differed(runs: Collection[Run]) -> dict[str, list[str]]:
     """Settings, then data and code."""
     configs, tags = zip(*((run.config(), provenance(run.tags)) for run in runs), strict=True)
+    if any(are_lost := [STANDS_FOR in run.tags for run in runs]):  # as an imported run's are
+        return {"settings": ["unknown" if lost else "known" for lost in are_lost]} | differences(tags)
     ignored = ["run_name", "register", "cache_dir"]
     if not all("chosen" in each for each in configs):  # DVC does not say which option of a group it took
         ignored.append("chosen")

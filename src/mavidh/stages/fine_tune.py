@@ -200,6 +200,7 @@ class FineTuning:
             self._targets,
             self._shared_key,
         )
+        run.set_tags({f"{KEY}.{name or 'network'}": key})  # so that `mavidh clean` keeps its weights
         folder = build_once(self.members / key, train, resumable=True)
         network.load_state_dict(torch.load(folder / _WEIGHTS))
         for curve, points in json.loads((folder / _CURVES).read_bytes()).items():

@@ -23,7 +23,7 @@ from mavidh.tracking.store import NOTE
 from mavidh.tracking.views import save_sweep_view
 
 _ROWS = 10
-_WINNER = "mavidh.winner"
+_WINNER, _MARK = "mavidh.winner", "★ winner"
 
 
 def save_view(sweep: Sweep, trials: Sequence[FrozenTrial] = ()) -> None:
@@ -54,7 +54,7 @@ def report(sweep: Sweep) -> Leaderboard:
             metrics |= {"sweep/best": result(board.best)[plan.objective], "sweep/winner": won[plan.objective]}
             note = indent(summary(board, plan), "    ")  # a code block, in which users' text is not Markdown
             _mark_winner(sweep.run, winner := Run(won["run"]))
-            sweep.run.set_tags({NOTE: f"{links({'The winner': run_page(winner)})}\n\n{note}"})
+            describe(sweep.run, f"{links({'The winner': run_page(winner)})}\n\n{note}")
             baseline = won.get("cv/projection_auroc") if plan.objective == SCORER_OBJECTIVE else None
             save(history(course, plan.objective, baseline), Path(scratch, "history.png"))
         if metrics["sweep/finished"] > 1:
@@ -69,11 +69,12 @@ def report(sweep: Sweep) -> Leaderboard:
 
 
 def _mark_winner(sweep: Run, winner: Run) -> None:
-    """A sweep that goes on may find another."""
-    if former := Run.find(sweep.tags.get(_WINNER, "")):
+    """A sweep that goes on may find another. A trial that has a description keeps it."""
+    if (former := Run.find(sweep.tags.get(_WINNER, ""))) and former.tags.get(NOTE) == _MARK:
         describe(former, "")
     sweep.set_tags({_WINNER: winner.id})
-    describe(winner, "★ winner")
+    if not winner.tags.get(NOTE):
+        describe(winner, _MARK)
 
 
 def summary(board: Leaderboard, plan: Plan) -> str:

@@ -71,6 +71,8 @@ def _overlays(graph: Graph, films: pd.DataFrame) -> Figure:
     for panel, film in zip(axes, films.itertuples(), strict=True):
         pixels, truth, found = segment(graph, film)
         lungs = np.where(truth, pixels, _HIDDEN)  # a name may be burnt in beside them
-        show_film(panel, lungs, f"{film.name[-30:]}\nDice {film.dice:.3f}", {"cyan": truth, "orange": found})
-    figure.supxlabel("cyan: reference mask; orange: the segmenter's", fontsize=9)
+        show_film(panel, lungs, f"Dice {film.dice:.4f}", {"cyan": truth, "orange": found})
+    figure.supxlabel(
+        "cyan: reference mask; orange: the segmenter's. splits.csv names each film by its Dice.", fontsize=9
+    )
     return figure

@@ -99,7 +99,7 @@ def write_report(
     for name, figure in figures.items():
         save(figure, folder / f"{name}.png")
 
-    sentences = opening(manifest, sections)
+    sentences = opening(manifest, sections, phantoms=card.phantoms)
     summary = (f"**{question}.** {plain_markdown(answer)}\n" for question, answer in sentences.items())
     (folder / SUMMARY).write_text("\n".join(summary), encoding="utf-8")
     page = (

@@ -19,9 +19,12 @@ _BESIDE_PEERS = {
 }
 
 
-def opening(manifest: Manifest, sections: Sequence[Section]) -> dict[str, str]:
+def opening(manifest: Manifest, sections: Sequence[Section], *, phantoms: bool) -> dict[str, str]:
     """By the question that each answers."""
-    weaknesses = list(_weaknesses(sections))
+    weaknesses = [
+        *["was trained or evaluated on drawn phantoms, which say nothing about real films"] * phantoms,
+        *_weaknesses(sections),
+    ]
     return {
         "What it predicts": _prediction(manifest, sections),
         "How well": _performance(sections),
@@ -56,7 +59,8 @@ def _performance(sections: Sequence[Section]) -> str:
         if auroc := _fair(section).overall.measures.get("auroc"):
             return (
                 f"Of two films of {section.title}, one labelled yes and one no, it gives the first the higher"
-                f" score {auroc.value:.0%} of the time{_beside_peers(_fair(section).comparisons)}"
+                f" score {auroc.value:.0%} of the time (an AUROC from {len(_fair(section).films)} films)"
+                + _beside_peers(_fair(section).comparisons)
             )
     return "These films cannot tell: that needs ratings on its scales, or labels of both classes."
 
@@ -80,6 +84,10 @@ def _weaknesses(sections: Sequence[Section]) -> Iterator[str]:
         if (shortfall := (severe["rating"] - severe["prediction"]).mean()) > _NOTABLE * (high - low):
             yield f"rates the {rated[1].rating.title} of severe films too low, by {shortfall:.1f}"
     for section in sections:
+        if len(section.learnt) and _fair(section) is section.whole:
+            yield f"has learnt from {len(section.learnt)} films of {section.title}, whose figures flatter it"
+        if (auroc := _fair(section).overall.measures.get("auroc")) and not auroc.low > 0.5:
+            yield f"is not clearly better than chance on the labels of {section.title}"
         comparisons = _fair(section).comparisons
         if ahead := [title(name) for name, found in comparisons.items() if found.verdict == "model behind"]:
             yield f"tells the labels of {section.title} apart worse than {_listed(ahead)}"
