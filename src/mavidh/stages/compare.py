@@ -60,15 +60,18 @@ class Section:
 def what_differed(runs: Collection[Run]) -> dict[str, list[str]]:
     """Settings, then data and code."""
     configs, tags = zip(*((run.config(), provenance(run.tags)) for run in runs), strict=True)
-    if any(are_lost := [STANDS_FOR in run.tags for run in runs]):  # as an imported run's are
-        return {"settings": ["unknown" if lost else "known" for lost in are_lost]} | differences(tags)
+    # An imported or restored run has its labels, and no other setting.
+    are_lost, unknown = [STANDS_FOR in run.tags for run in runs], {}
+    if any(are_lost):
+        configs = tuple({"labels": config.get("labels")} for config in configs)
+        unknown = {"other settings": ["unknown" if lost else "known" for lost in are_lost]}
     ignored = ["run_name", "register", "cache_dir"]
     if not all("chosen" in each for each in configs):  # DVC does not say which option of a group it took
         ignored.append("chosen")
     flat = [flatten({name: config[name] for name in config.keys() - ignored}) for config in configs]
     # A setting that an earlier release lacked, and that is not set, is no difference.
     settings = {name: values for name, values in differences(flat).items() if not set(values) <= _UNSET}
-    return settings | differences(tags)
+    return settings | unknown | differences(tags)
 
 
 def compare(runs: Mapping[str, Run], plots: Path) -> Iterator[Section]:
