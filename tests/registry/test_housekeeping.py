@@ -148,10 +148,11 @@ def test_a_sweep_stays_whole_with_a_trial_that_is_registered(released):
     assert "Spare runs: 0." in cli("clean").out
 
 
-def test_what_mavidh_did_not_write_stays(released, tmp_path):
+@pytest.mark.parametrize("artifact", ["notes.txt", "reviewed/scores.csv"])
+def test_what_mavidh_did_not_write_stays(released, tmp_path, artifact):
     theirs = client().create_run(experiment_id(NAME)).info.run_id
     client().set_terminated(theirs)
-    client().log_text(TRIAL, "mine", "reviewed/scores.csv")
+    client().log_text(TRIAL, "mine", artifact)
     files = [entry("evaluate/" + "b" * 20) / "notes.txt", Path("outputs/features/mine/a.npy")]
     files += [Path("outputs/phantoms/0-1-1/a.png"), Path("outputs/scores.csv"), Path("elsewhere/a.npy")]
     for file in files:
@@ -162,7 +163,7 @@ def test_what_mavidh_did_not_write_stays(released, tmp_path):
 
     assert f"{TRIAL} stays in MLflow's bin" in cli("clean", "--purge", "--unfinished").out
     assert all(file.exists() for file in files) and not Path("outputs", SPARE).exists()
-    assert Run(TRIAL).read("reviewed/scores.csv") == b"mine"
+    assert Run(TRIAL).read(artifact) == b"mine"
     assert (stage(theirs), stage(SWEEP_RUN)) == ("active", "purged")
 
 

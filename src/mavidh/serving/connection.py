@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import mlflow
@@ -27,7 +27,7 @@ def client() -> MlflowClient:
         # Parts of MLflow ignore their client's store, and would create another in the working folder.
         with _environment({}):  # the call also sets MLFLOW_TRACKING_URI, which is the user's to set
             mlflow.set_tracking_uri(uri)
-        _artifact_repos_cache.clear()  # it goes by run id, which a copy of a store shares with the original
+    _forget_other_stores(uri)
     return _open(uri, local_database())
 
 
@@ -45,6 +45,12 @@ def patience() -> dict[str, str]:
     """
     settings = (MLFLOW_HTTP_REQUEST_MAX_RETRIES, MLFLOW_HTTP_REQUEST_TIMEOUT)
     return {setting.name: str(setting.get()) for setting in settings}
+
+
+@lru_cache(maxsize=1)
+def _forget_other_stores(uri: str) -> None:
+    """Runs whenever the store changes. MLflow's own address cannot tell: by default it follows the folder."""
+    _artifact_repos_cache.clear()  # it goes by run id, which a copy of a store shares with the original
 
 
 @cache
