@@ -81,11 +81,12 @@ def gathered_metrics(
     run: Run, runs: Mapping[str, Run], cohorts: Mapping[str, pd.DataFrame]
 ) -> dict[str, float]:
     """The run's metrics, with each cohort's taken from the run that scored it last."""
-    metrics = run.metrics
+    figures = {each: each.metrics for each in {run, *runs.values()}}
+    metrics = figures[run]
     for name, holder in runs.items():  # a cohort that was evaluated again keeps none of its old figures
         prefixes = tuple(f"{prefix}/" for prefix in _with_subsets(name, cohorts[name]))
         metrics = {key: value for key, value in metrics.items() if not key.startswith(prefixes)}
-        metrics |= {key: value for key, value in holder.metrics.items() if key.startswith(prefixes)}
+        metrics |= {key: value for key, value in figures[holder].items() if key.startswith(prefixes)}
     return metrics
 
 

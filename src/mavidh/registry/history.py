@@ -15,7 +15,7 @@ from typing import Self
 from mlflow.entities.model_registry import ModelVersion
 
 from mavidh.errors import MavidhError
-from mavidh.registry.versions import ensure_model, versions
+from mavidh.registry.versions import ensure_model, history_model, versions
 from mavidh.serving.locate import CHAMPION
 from mavidh.tracking.store import client
 
@@ -54,7 +54,7 @@ class History:
     @classmethod
     def read(cls, name: str) -> Self:
         # The alias is read last, so that a move made meanwhile is one that `moves` lacks.
-        entries, model = versions(_history_model(name)), client().get_registered_model(name)
+        entries, model = versions(history_model(name)), client().get_registered_model(name)
         moves: list[Move] = []
         for entry in entries:
             of_this_model = entry.creation_timestamp >= model.creation_timestamp  # not of a deleted namesake
@@ -97,10 +97,10 @@ class History:
             "follows": str(last.number if last else 0),
         }
         ensure_model(
-            _history_model(self.name), "Each version records a move of the champion. Do not edit them."
+            history_model(self.name), "Each version records a move of the champion. Do not edit them."
         )
         entry = client().create_model_version(
-            _history_model(self.name),
+            history_model(self.name),
             f"models:/{self.name}/{version}",
             tags=tags,
             description=f"Version {version} {kind}." + f"\n\n```\n{gate_table}\n```" * bool(gate_table),
@@ -118,14 +118,10 @@ class History:
         if any(str(version.version) == move.version for version in versions(self.name)):
             client().set_registered_model_alias(self.name, CHAMPION, move.version)
             client().set_model_version_tag(self.name, move.version, f"move {move.number}", str(move))
-        client().set_model_version_tag(_history_model(self.name), str(move.number), "done", "true")
+        client().set_model_version_tag(history_model(self.name), str(move.number), "done", "true")
         now = self.read(self.name)
         # If a later move was made meanwhile, the lines above overwrote its alias, so finish that move again.
         return now if now.moves[-1].number == move.number else now._finish()
-
-
-def _history_model(name: str) -> str:
-    return f"{name}-history"
 
 
 def _user_name() -> str:

@@ -70,6 +70,10 @@ def version_uri(version: ModelVersion) -> str:
     return f"models:/{version.name}/{version.version}"
 
 
+def history_model(name: str) -> str:
+    return f"{name}-history"
+
+
 def ensure_model(name: str, description: str | None = None) -> None:
     try:
         client().create_registered_model(name, description=description)
@@ -93,9 +97,9 @@ def register_pipeline(run: Run, name: str, *, segmenter_run: Run | None) -> str:
 def register_bundle(run: Run, bundle: Path, name: str, tags: dict[str, str]) -> ModelVersion:
     """Make a copy of the run's bundle a version of `name`, and the candidate."""
     tags = tags | {CHECKSUM: open_bundle(bundle).checksum}
-    history = links({"Promotions, with the gate's tables": model_page(f"{name}-history")})
-    ensure_model(name, f"{_PIPELINE_NOTE}\n\n{history}")
-    pages = {"Run": run_page(run), "Promotions": model_page(f"{name}-history")}
+    history = model_page(history_model(name))
+    ensure_model(name, f"{_PIPELINE_NOTE}\n\n" + links({"Promotions, with the gate's tables": history}))
+    pages = {"Run": run_page(run), "Promotions": history}
     if SEGMENTER_VERSION in tags:
         pages["Segmenter's version"] = model_page(f"{name}-segmenter", tags[SEGMENTER_VERSION])
     note = f"{run.tags.get(NOTE, '')}\n\n{links(pages)}".lstrip()

@@ -104,7 +104,7 @@ def _fit(settings: Settings, out: Path) -> None:
         run.set_tags({"mlflow.runName": experiment, "dvc.experiment": experiment})
     export_run(run, out / "model")
     if run.has(OUT_OF_FOLD):
-        write_plots(out / "model" / OUT_OF_FOLD, run.metrics.get("threshold"), out / "model")
+        write_plots(out / "model" / OUT_OF_FOLD, run.logged_metrics.get("threshold"), out / "model")
     _name_outputs(run, out, "model")
     _write_metrics(run.metrics, "cv/", settings, out / "fit.json")
     show_run(run)
@@ -118,7 +118,7 @@ def _evaluate(settings: Settings, out: Path) -> None:
     folder = run.download("validation", out)
     run.download("report.html", folder)
     other_outcome = run.tags.get(OTHER_OUTCOME) == "True"
-    write_plots(out / SCORES, None if other_outcome else run.metrics.get("threshold"), folder)
+    write_plots(out / SCORES, None if other_outcome else run.logged_metrics.get("threshold"), folder)
     _name_outputs(run, out, "validation")
     _write_metrics(run.metrics, "validation/", settings, out / "evaluate.json")
 

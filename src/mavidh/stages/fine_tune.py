@@ -110,7 +110,7 @@ class FineTuning:
         run.log_metrics(metrics := {HELD_OUT + name: value for name, value in measured.items()})
         curves = {
             name: run.history(name)
-            for name in run.metrics
+            for name in run.logged_metrics
             if name.startswith("network/") and name not in metrics
         }
         with TemporaryDirectory() as scratch:

@@ -7,7 +7,7 @@ from mavidh.tracking.runs import Run
 
 
 def show_run(run: Run) -> None:
-    print(show_metrics(run.id, headlines(run.metrics)), flush=True)
+    print(show_metrics(run.id, headlines(run.logged_metrics)), flush=True)
 
 
 def show_report(run: Run) -> None:

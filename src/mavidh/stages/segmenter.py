@@ -132,7 +132,7 @@ def _try_folds(settings: Settings, data: Data, run: Run, pruner: Pruner | None) 
             with child.active():
                 folded = replace(data, tables=data.tables | {"masks": masks})
                 _try_split(settings, folded, child, pruner if fold == 1 else None, fold)
-        dice.append(child.metrics[SEGMENTER_OBJECTIVE])
+        dice.append(child.logged_metrics[SEGMENTER_OBJECTIVE])
     folds = pd.Series(dice)
     run.log_metrics({SEGMENTER_OBJECTIVE: folds.mean(), standard_error_of(SEGMENTER_OBJECTIVE): folds.sem()})
 

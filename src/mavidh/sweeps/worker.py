@@ -86,6 +86,6 @@ class Sweep:
         )
 
     def _metrics(self, run: Run) -> dict[str, float]:
-        if self.plan.objective not in (metrics := run.metrics):
+        if self.plan.objective not in (metrics := run.logged_metrics):
             raise MavidhError(f"It has no {self.plan.objective}, only {', '.join(sorted(metrics))}.")
         return metrics
