@@ -32,7 +32,7 @@ data_dir: ??? # the folder that `mavidh download` fills
 cache_dir: outputs # under the project's root; safe to delete
 scales: [] # YAML files of further scales that the tables are rated on
 segmenter_folds: null # also train the segmenter on this many folds, and log their mean validation Dice
-loader_workers: 0 # processes that make the segmenter's batches; they change no result
+loader_workers: 0 # processes that make the segmenter's and the network's batches; they change no result
 
 start_from: null # a model to take the segmenter, the screen and the features from: a name, version, alias or folder
 take: # the model that each part is taken from; null trains it

@@ -8,5 +8,5 @@ checks:
   - { name: max_refusal_rate, title: refusal rate, cohort: validation, metric: refusal_rate, max: 0.05 }
   - { name: max_latency_ratio, title: latency ratio, cohort: champion, metric: latency_ratio, max: 1.5 }
   - { name: max_flag_rate, title: flag rate, cohort: validation, metric: flag_rate, max: null }
-  - { name: max_move, title: usual move of an altered film, cohort: validation, metric: steadiness/worst, max: null }
+  - { name: max_move, title: move of nine altered films in ten, cohort: validation, metric: steadiness/worst, max: null }
   - { name: max_text_move, title: largest move by burnt-in text, cohort: validation, metric: steadiness/largest_by_text, max: null }

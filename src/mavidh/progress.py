@@ -5,8 +5,12 @@ from collections.abc import Iterable
 
 from tqdm import tqdm
 
+LOG_SECONDS = 180
+
 
 def progress(items: Iterable | None, title: str, *, total: int | None = None) -> tqdm:
-    """Short work shows no bar, and a log file gets two lines a minute."""
-    pause = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(items, title, total, leave=False, delay=max(pause, 1), mininterval=pause, maxinterval=60)
+    """Short work shows no bar. A log file gets a plain line for every three minutes that a step takes."""
+    if sys.stderr.isatty():
+        return tqdm(items, title, total, leave=False, delay=1, mininterval=0.2)
+    pace = {"delay": LOG_SECONDS, "mininterval": LOG_SECONDS, "miniters": 1}
+    return tqdm(items, title, total, bar_format="{l_bar}{r_bar}\n", **pace)

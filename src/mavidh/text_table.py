@@ -7,6 +7,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from mavidh.csv_cells import as_text
+
 type Cell = str | float | None
 type Record = Mapping[str, Cell]
 
@@ -35,8 +37,6 @@ def plain_markdown(text: str) -> str:
 
 def as_data(records: Sequence[Record], form: str, columns: Sequence[str]) -> str:
     """`form` is `csv` or `json`. Numbers are not rounded, and an unknown one is empty or null."""
-    from mavidh.inference.score_table import as_text
-
     rows = [{column: _known(record.get(column)) for column in columns} for record in records]
     if form == "json":
         return json.dumps(rows, indent=2, ensure_ascii=False)

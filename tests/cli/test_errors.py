@@ -27,6 +27,8 @@ from harness import SMALL_DEMO, cli
         (["run", *SMALL_DEMO, "seed=null"], "seed cannot be null"),
         (["run", *SMALL_DEMO, "segmenter.module.augment=null"], "segmenter.module.augment cannot be null"),
         (["fit", *SMALL_DEMO, "-m", "scorer.C=1,2", "data.training=null"], "data.training cannot be null"),
+        (["run", *SMALL_DEMO, "+trainer.max_epochs=1"], "use segmenter.epochs"),
+        (["score", "mlflow.db", "--model", "mavidh-demo/98"], "models:/mavidh-demo/98"),
         (["check", "data=table", "masks=folder"], "data.training.csv="),
         (["evaluate", "0" * 32], "0" * 32),
         (["score", "missing.png", "--model", "models:/mavidh-demo/1"], "missing.png"),

@@ -6,6 +6,7 @@ from harness import cli
 
 import mavidh
 from mavidh.cli import training
+from mavidh.cli.hydra_app import _for_hydra
 from mavidh.cli.main import COMMANDS, HYDRA
 from mavidh.text_table import align
 
@@ -54,6 +55,14 @@ def test_hydra_gets_its_arguments_untouched(monkeypatch):
 def test_a_mistake_in_usage_gets_one_line(arguments, cause):
     (line,) = cli(*arguments, status=2).err.splitlines()
     assert line.startswith("mavidh: ") and cause in line
+
+
+def test_a_sweep_can_vary_a_path(monkeypatch):
+    monkeypatch.setattr("argparse.ArgumentParser._check_help", lambda *_: None)  # as `run_with_hydra` does
+    tables = "data.csv=a.csv,new (2).csv"
+    assert _for_hydra([tables], "fit")[0] == "data.csv='a.csv,new (2).csv'"
+    assert _for_hydra([tables, "-m"], "fit")[0] == "data.csv=a.csv,'new (2).csv'"
+    assert _for_hydra(["task=own.yaml,brixia", "-m"], "fit")[0] == "task.scale=own.yaml,brixia"
 
 
 def test_a_table_leaves_text_as_it_is():

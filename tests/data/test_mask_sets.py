@@ -9,8 +9,7 @@ from PIL import Image, ImageFilter
 
 from mavidh.data.mask_sets import MaskSet, load_folder, load_nlm, load_v7
 from mavidh.data.mask_sets import files as mask_files
-from mavidh.data.mask_sets.files import lay_on_film, read_parts
-from mavidh.data.mask_sets.loaders import read_mask
+from mavidh.data.mask_sets.files import lay_on_film, read_mask, read_parts
 from mavidh.data.phantoms import draw_phantom
 from mavidh.errors import MavidhError
 from mavidh.imaging.reader import read_film

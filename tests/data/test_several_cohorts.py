@@ -9,6 +9,7 @@ from PIL import Image
 
 from mavidh.data.checks import DataError, find_problems, prepare_cohort, prepare_data
 from mavidh.data.checks.leaks import LeakError
+from mavidh.data.checks.repeats import RATED_OTHERWISE, without_repeats
 from mavidh.data.mask_sets import load_folder
 from mavidh.data.phantoms import write_phantom_study
 from mavidh.data.splits import split_cohort
@@ -202,3 +203,28 @@ def test_a_cohort_on_its_own_gets_the_same_checks(study):
     cohort, dropped = prepare_cohort(study.cohort("site", rows, scales=[MRALE.scale], skip_unusable=True))
     assert cohort.films["row"].tolist() == [2, 5] and {"digest", "signature"} <= set(cohort.films)
     assert dropped["row"].tolist() == [3, 4, 6] and "rated otherwise" in dropped["evidence"][2]
+
+
+@pytest.mark.parametrize(("trained", "judged"), [("P1", "p1"), ("007", "7")])
+def test_a_patient_who_is_written_otherwise_in_another_table_is_an_overlap(study, trained, judged):
+    rows = study.rows.copy()
+    rows.loc[[0, 19], "patient"] = trained, judged
+    with pytest.raises(LeakError, match=f"patient {trained} is also in the validation cohort"):
+        prepare_data(study.cohort("ward", rows[:14]), study.cohort("clinic", rows[14:]), None, **RATED)
+
+
+def test_ids_that_differ_in_case_are_found_across_training_tables(study):
+    rows = study.rows.copy()
+    rows.loc[[0, 10], "patient"] = "P1", "p1"
+    first, second, judged = (study.cohort(f"part{at}", rows[at : at + 8]) for at in (0, 8, 16))
+    (problem,) = find_problems(first, judged, None, also_train=[second], **RATED)
+    assert "p1 and P1 differ only in letter case" in problem.cause
+
+
+def test_a_copy_with_another_total_lends_no_regions():
+    films = pd.DataFrame(
+        {"name": ["a", "b"], "mrale": [2, 24], "mrale_right": [None, 12.0], "day": [None, 3.0]}
+    )
+    kept, dropped = without_repeats(films, [(1, 0)], scales=[MRALE.scale])
+    assert (kept["mrale"].item(), kept["day"].item()) == (2, 3) and kept["mrale_right"].isna().all()
+    assert dropped["evidence"].tolist() == [RATED_OTHERWISE]

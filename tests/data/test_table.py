@@ -5,6 +5,7 @@ import pytest
 from mavidh.data import labels
 from mavidh.data.cohort import COLUMNS
 from mavidh.data.table import load_table
+from mavidh.data.table.files import read_films
 from mavidh.errors import MavidhError
 from mavidh.tasks.scale import Scale
 
@@ -130,3 +131,38 @@ def test_three_digits_after_a_mark_are_decimals_only_when_the_table_says_so(load
 def test_a_file_is_found_however_its_accents_are_stored(load, tmp_path, saved, written):
     (tmp_path / f"{saved}.png").touch()
     assert (tmp_path / f"{saved}.png").samefile(load(f"file,patient\n{written}.png,1\n").films["file"][0])
+
+
+def test_a_mapped_column_is_not_read_again_under_its_own_name(load):
+    rated = load("file,patient,label\na.png,1,0\nb.png,2,15\n", columns={"brixia": "label"})
+    assert rated.problems == () and rated.films["brixia"].tolist() == [0, 15]
+    assert rated.films["label"].isna().all()
+    admitted = load(
+        "file,patient,icu_admission\na.png,1,yes\nb.png,2,no\n", columns={"label": "icu_admission"}
+    )
+    assert admitted.problems == () and admitted.films["went_icu"].tolist() == [1, 0]
+
+
+def test_admission_as_zero_or_one_is_not_taken_for_days(load):
+    (problem,) = load("file,patient,icu_admission\na.png,1,0\nb.png,2,1\n").problems
+    assert problem.row is None and "name it went_icu" in problem.cause
+    assert load("file,patient,icu_admission\na.png,1,0\nb.png,2,1\nc.png,3,\n").problems == ()
+
+
+def test_a_lab_value_past_the_limit_of_its_test_is_that_limit(load):
+    cohort = load("file,patient,lab_crp,extent\na.png,1,<5,1\nb.png,2,> 300,<2\n")
+    assert cohort.films["lab_crp"].tolist() == [5, 300]
+    assert [problem.row for problem in cohort.problems] == [3]
+
+
+def test_a_linked_table_has_its_films_beside_the_link(tmp_path):
+    (cached := tmp_path / "cache" / "3f9a").parent.mkdir()
+    cached.write_text("file,patient\na.png,1\n")
+    (tmp_path / "ward.csv").symlink_to(cached)
+    cohort = load_table(tmp_path / "ward.csv")
+    assert (cohort.name, cohort.films["file"].tolist()) == ("ward", [str(tmp_path / "a.png")])
+
+
+def test_a_file_named_with_a_hash_is_no_comment(tmp_path):
+    (tmp_path / "list.csv").write_text("# exported in May\nfile\n0.png\n#1.png\n# the rest\n2.png\n")
+    assert read_films(tmp_path / "list.csv", "file")["file"].tolist() == ["0.png", "#1.png", "2.png"]

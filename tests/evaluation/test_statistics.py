@@ -11,8 +11,9 @@ from mavidh.evaluation.metrics import statistics
 from mavidh.evaluation.metrics.agreement import agreements
 from mavidh.evaluation.metrics.comparison import compare_auroc
 from mavidh.evaluation.metrics.intervals import auroc_interval, resample
-from mavidh.evaluation.metrics.out_of_fold import best_threshold, out_of_fold_metrics
+from mavidh.evaluation.metrics.out_of_fold import out_of_fold_metrics
 from mavidh.evaluation.metrics.performance import performance
+from mavidh.evaluation.metrics.thresholds import best_threshold
 from mavidh.evaluation.tables import parse_table, write_table
 from mavidh.tasks.task import Task
 

@@ -4,7 +4,7 @@ import pytest
 from scored_tables import scored
 
 from mavidh.errors import MavidhError
-from mavidh.evaluation.metrics.out_of_fold import best_threshold, threshold_for
+from mavidh.evaluation.metrics.thresholds import best_threshold, threshold_for
 
 TABLE = pd.DataFrame(
     {

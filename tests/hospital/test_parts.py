@@ -45,7 +45,8 @@ def test_a_registered_segmenter_needs_no_masks(demo):
 
 
 def test_a_severity_model_is_taken_whole_and_only_with_its_features(demo, films):
-    run = run_of(cli("run", *demo, "take.features=1", "take.severity=1"))
+    run = run_of(cli("run", *demo, "take.features=1", "take.severity=1", "labels=ratings"))
+    assert "Brixia" not in run.tags["mavidh.validation_outcome"]  # it keeps the outcome that it learnt
     assert mavidh.load(f"runs:/{run.id}").score(films[1]) == mavidh.load("models:/mavidh-demo/1").score(
         films[1]
     )

@@ -66,6 +66,10 @@ def test_a_file_of_names_lies_under_the_command_line(gate_file):
     assert limits("gate.min_auroc=0.8", chosen) == DEFAULTS | changed
 
 
+def test_a_limit_may_have_an_exponent_as_in_hydras_overrides():
+    assert limits("gate.max_auroc_drop=1e-2")["max_auroc_drop"] == 0.01
+
+
 def test_one_name_sets_both_lower_ends():
     assert [rule.cohort for rule in rules("gate.min_auroc_low=0.61") if rule.limit == 0.61] == [
         "cv",

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import shutil
 
 import numpy as np
@@ -14,6 +15,7 @@ from mavidh.data.phantoms import draw_phantom, write_phantom_study
 from mavidh.evaluation.tables import OUT_OF_FOLD, parse_table
 from mavidh.imaging.alterations import ALTERATIONS
 from mavidh.imaging.masks import dice
+from mavidh.inference.drift import REFERENCE
 from mavidh.stages import epochs
 from mavidh.stages.clean import Cleaning
 from mavidh.stages.runner import Runner
@@ -57,6 +59,9 @@ def test_it_learns_and_is_judged_only_on_patients_that_it_has_not_seen(run):
     assert metrics["network/held_out_extent_mae"] == pytest.approx(metrics["cv/extent_mae"], abs=0.03)
     assert metrics["validation/brixia/pearson"] > 0.9 > metrics["cv/brixia/control_silhouette/spearman"]
     assert "fine-tuned once" in run.read("report.html").decode()
+
+    reference = json.loads(run.read(f"bundle/{REFERENCE}"))
+    assert reference["films"] == len(Runner.of(run).data.training) > len(judged)
 
     network = Run(run.tags["mavidh.network_run"])
     assert list(network.history("network/validation_error")) == list(range(1, 7))

@@ -107,3 +107,16 @@ def test_the_winner_is_the_first_written_point_close_to_the_best(objective, erro
     assert board.winner.number == winner
     if objective == "cv/auroc":
         assert board.table["name"].tolist() == ["depth=3", "depth=4", "depth=2", PROJECTION, "depth=1"]
+
+
+def test_values_from_a_yaml_file_stay_as_they_were_written():
+    configured = {
+        "a": {None: {"b": [1, 2]}, "NoneSuch": None, "x y,z": None},
+        "c": [{"d": [None]}],
+        "e": None,
+    }
+    space, _ = space_of(configured=configured)
+    assert [space.overrides(point)[:-2] for point in space.points()] == [
+        ["a=null", "b=1"], ["a=null", "b=2"], ["a=NoneSuch"], ["a='x y,z'"],
+    ]  # fmt: skip
+    assert space.overrides(next(space.points()))[-2:] == ["c={d:[null]}", "e=null"]

@@ -10,7 +10,7 @@ import yaml
 from harness import CHECKOUT
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
-from pytorch_lightning import Trainer
+from pytorch_lightning import LightningDataModule, LightningModule, Trainer
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -21,11 +21,13 @@ from mavidh.tasks.scale import Scale
 from mavidh.tasks.task import Task
 from mavidh.training import precision
 from mavidh.training.extractors.backbone import Backbone
+from mavidh.training.optimizer import one_cycle_adamw
 from mavidh.training.resample import average_to, sample_with_border
 from mavidh.training.screen.datamodule import DRAWN_AT
 from mavidh.training.screen.fit import fit_screen
 from mavidh.training.severity.model import Targets
 from mavidh.training.severity.neural_head.classifier import NeuralHead
+from mavidh.training.trainer import train
 
 # The CPU's choice of kernel for attention. MPS makes its own.
 CHOSEN_BY_DEVICE = {f"_scaled_dot_product_flash_attention_for_cpu{part}" for part in ("", "_backward")}
@@ -213,3 +215,27 @@ def test_the_neural_head_is_the_same_inside_a_slurm_job(monkeypatch):
     for name, value in job.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
     np.testing.assert_array_equal(scores(), outside)
+
+
+def test_ten_steps_train_with_clipped_gradients_in_mixed_precision():
+    class Line(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(1, 1)
+
+        def training_step(self, batch):
+            return self.layer(batch[0]).square().mean()
+
+        def configure_optimizers(self):
+            return one_cycle_adamw(self, self.trainer, learning_rate=0.1, weight_decay=0, warmup=0.1)
+
+    module = Line()
+    before = module.layer.weight.item()
+    data = LightningDataModule.from_datasets(TensorDataset(torch.ones(10, 1)))
+    options = {"accelerator": "cpu", "precision": "bf16-mixed", "gradient_clip_val": 1.0}
+    train(module, data, title="", seed=0, options=options)
+    assert module.layer.weight.item() != before
+
+
+def test_work_outside_lightning_takes_the_chosen_gpu():
+    assert precision.fastest_device("cuda", [1]) == torch.device("cuda:1")

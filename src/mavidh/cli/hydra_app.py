@@ -81,7 +81,9 @@ def _for_hydra(arguments: list[str], command: str) -> list[str]:
     parsed, unknown = get_args_parser().parse_known_intermixed_args(arguments)
     if unknown:
         raise MavidhError(f"unrecognized arguments: {' '.join(unknown)} (see `mavidh {command} --help`)")
-    overrides = [_quote_path(_task_file(migrate_override(override))) for override in parsed.overrides]
+    overrides = [_task_file(migrate_override(override)) for override in parsed.overrides]
+    sweeps = parsed.multirun or any(override.startswith("sweep=") for override in overrides)
+    overrides = [_quote_paths(override, sweeps=sweeps) for override in overrides]
     _check_options(overrides)
     if parsed.info:  # Hydra prints it through its log
         logging.disable(logging.NOTSET)
@@ -110,12 +112,21 @@ def _check_options(overrides: list[str]) -> None:
 
 def _task_file(argument: str) -> str:
     """`task=FILE.yaml` names a scale's file, and not one of the group's options."""
-    return re.sub(r"^task=(?=.+\.ya?ml$)", "task.scale=", argument)
+    return re.sub(r"^task=(?=.+\.ya?ml(,|$))", "task.scale=", argument)
 
 
-def _quote_path(argument: str) -> str:
-    """Hydra's grammar has no room for the brackets, commas and accents of real paths."""
-    if (setting := _PATH_SETTING.fullmatch(argument)) and not _PLAIN_PATH.fullmatch(setting[2]):
-        escaped = setting[2].replace("'", r"\'")
-        return f"{setting[1]}='{escaped}'"
-    return argument
+def _quote_paths(argument: str, *, sweeps: bool) -> str:
+    """Hydra's grammar has no room for the brackets, commas and accents of real paths.
+
+    Where the command `sweeps`, commas part the values, unless the whole text names something on the disk.
+    """
+    if not (setting := _PATH_SETTING.fullmatch(argument)):
+        return argument
+    key, text = setting.groups()
+    values = text.split(",") if sweeps and not Path(text).exists() else [text]
+    return f"{key}={','.join(map(_quoted, values))}"
+
+
+def _quoted(path: str) -> str:
+    escaped = path.replace("'", r"\'")
+    return path if path == "null" or _PLAIN_PATH.fullmatch(path) else f"'{escaped}'"

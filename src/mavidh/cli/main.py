@@ -138,7 +138,10 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. OMP_NUM_THREADS=1 works on one film at a time."
     if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("mavidh"):
-        return f"This command needs {error.name}: install the extra `train`, with `pip install '.[train]'`."
+        extra = "team" if error.name in ("psycopg", "boto3", "botocore") else "train"
+        return (
+            f"This command needs {error.name}: install the extra `{extra}`, with `pip install '.[{extra}]'`."
+        )
     if type(error).__module__.partition(".")[0] in ("mlflow", "sqlalchemy", "sqlite3"):
         return "MLflow: " + textwrap.shorten(redact(str(error)).partition("[SQL:")[0], 400)
     return None

@@ -9,6 +9,7 @@ import click
 from mavidh.cli.registry import NAME_HELP
 from mavidh.cli.signals import exit_on_signals
 from mavidh.text_table import align
+from mavidh.tracking.provenance import CODE_HASH, COMMIT, UNCOMMITTED
 
 METRICS_DIFFER = 1
 _SHOWN = 12
@@ -52,7 +53,7 @@ def _provenance(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[s
         yield f"The data differs: {', '.join(parts)}."
     else:
         yield "The data is the same." if hashes else "The first run did not record its data."
-    code = "mavidh.code_hash"
+    code = CODE_HASH
     if code not in before:
         yield "The first run did not record its code."
     elif before[code] == now[code]:
@@ -62,5 +63,5 @@ def _provenance(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[s
 
 
 def _code(tags: Mapping[str, str]) -> str:
-    name = tags.get("mlflow.source.git.commit", "")[:10] or f"version {tags['mavidh.version']}"
-    return name + " with uncommitted changes" * (tags.get("mavidh.uncommitted_changes") == "True")
+    name = tags.get(COMMIT, "")[:10] or f"version {tags['mavidh.version']}"
+    return name + " with uncommitted changes" * (tags.get(UNCOMMITTED) == "True")

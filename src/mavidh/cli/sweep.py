@@ -18,7 +18,7 @@ from mavidh.cli.quiet import quieten_libraries
 from mavidh.cli.signals import exit_on_signals, stop_at_time_limit
 from mavidh.errors import MavidhError
 from mavidh.inference.threads import cores
-from mavidh.serving.connection import patience
+from mavidh.serving.connection import retry_environment
 from mavidh.sweeps.driver import drive, driver_lock, open_sweep
 from mavidh.sweeps.leaderboard import STATES, result
 from mavidh.sweeps.plan import Plan
@@ -75,7 +75,7 @@ def _launch(plan: Plan, context: HydraContext, task: TaskFunction, jobs: list[li
     parallel = min(_workers(plan.master), len(jobs))
     share = dict.fromkeys(_THREADS, str(max(1, cores() // parallel)))
     on_slurm = "partition" in plan.master.hydra.launcher  # where each job has cores of its own
-    with env_override(patience() | ({} if on_slurm else share)):
+    with env_override(retry_environment() | ({} if on_slurm else share)):
         return launcher.launch(jobs, initial_job_idx=0)
 
 

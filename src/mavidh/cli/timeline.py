@@ -39,7 +39,7 @@ def timeline(
     if output and output.resolve() == report.resolve():
         raise click.UsageError("--output and --report need a file each")
 
-    from mavidh.inference.score_table import standard_output
+    from mavidh.csv_cells import standard_output
     from mavidh.review.course import follow
     from mavidh.review.films import read_sources
     from mavidh.review.measure import Measure

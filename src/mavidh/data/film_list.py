@@ -11,7 +11,7 @@ from mavidh.progress import progress
 DICOM_COLUMNS = ("patient", "date")
 PREFIX = "input_"  # of a user's column that has one of our names
 
-# With two that the reader turns down, as it says what to save them as.
+# .xls and .ods cannot be read. They are listed so that the reader can say what to save them as.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods")
 
 

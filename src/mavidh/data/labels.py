@@ -31,5 +31,4 @@ def rated_severe(films: pd.DataFrame, *, brixia_at_least: float) -> pd.Series:
     low, high = built_in_scales()["brixia"].total_range
     if not low < brixia_at_least <= high:
         raise MavidhError(f"brixia_at_least must be above {low} and at most {high}, not {brixia_at_least}.")
-    total = films.reindex(columns=["brixia"])["brixia"]
-    return total.ge(brixia_at_least).astype(float).where(total.notna()).rename("label")
+    return rated_at_least(films, scale="brixia", level=brixia_at_least)

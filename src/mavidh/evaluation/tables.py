@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mavidh.inference.score_table import as_text
+from mavidh.csv_cells import as_text
 
 SCORES = "validation/scores.csv"
 OUT_OF_FOLD = "cv/out_of_fold.csv"

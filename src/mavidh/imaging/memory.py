@@ -10,7 +10,7 @@ from mavidh.imaging.limits import MAX_DECODING_BYTES, check_decoding_size, reduc
 
 
 class Allowance:
-    """Bytes that threads take in the order that they ask. One that asks for more than all waits for all."""
+    """A budget of bytes that threads take in turn. A request over the whole budget runs alone."""
 
     def __init__(self, total: float):
         self.total = total

@@ -3,6 +3,7 @@
 import os
 import stat
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 import numpy as np
 from PIL.Image import Image
@@ -113,6 +114,8 @@ def _decode(source: bytes | bytearray | memoryview | Image) -> Picture:
         return decode_raster(content)
     except Refusal, ImportError, MemoryError:  # the last two are no fault of the file's
         raise
+    except TimeoutExpired as error:
+        raise Refusal(f"the {kind} file took over {error.timeout:g} s to decode") from None
     except Exception:
         # Decoders raise every kind of exception, and their messages may quote the file.
         raise Refusal(f"the {kind} file is damaged or cut short") from None

@@ -21,7 +21,8 @@ _BATCH = {_GPU: 16, _CPU: 1}  # one film fills a core
 class Graph:
     """Safe to call from several threads at once.
 
-    A lone film gets every core. In a crowd each gets one, which is a third faster and gives the same answer.
+    A single film runs on all cores. Films that are scored at the same time run on one core each, which is a
+    third faster and gives the same answer.
     """
 
     def __init__(self, path: Path):

@@ -3,14 +3,14 @@
 import csv
 import io
 import os
-import re
 import shutil
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
+from uuid import uuid4
 
+from mavidh.csv_cells import as_cell, as_text, csv_line, standard_output
 from mavidh.errors import MavidhError
 from mavidh.inference.answer import Answer
 from mavidh.inference.batch import Entry, identity
@@ -23,30 +23,6 @@ FIRST_COLUMNS = ["file", "status", "score", "reason", "note", "mask_quality"]
 LAST_COLUMNS = ["flagged", "decision", "model"]
 
 Row = dict[str, str]
-
-_HARMLESS = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)? ?%?|-+|\++")
-
-
-def as_text(cell: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
-def as_cell(written: str) -> str:
-    """A user's own cell. A signed number or a dash is no formula, and stays as it is."""
-    return written if _HARMLESS.fullmatch(written) else as_text(written)
-
-
-def as_written(cell: str) -> str:
-    """The inverse of `as_text` and `as_cell`."""
-    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
-
-
-def standard_output() -> TextIO:
-    """In UTF-8, as files are: the locale's encoding may lack letters of a user's cells."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    return sys.stdout
 
 
 def score_columns(manifest: Manifest | None) -> list[str]:
@@ -102,7 +78,7 @@ class ScoreTable:
                 done.add(number)
                 self.kept.append(row | self._their_cells(entry))
         if self.kept:
-            partial = path.resolve().with_name(".mavidh-scores.partial")
+            partial = path.resolve().with_name(f".mavidh-scores-{uuid4().hex}.partial")
             partial.touch()
             shutil.copymode(path, partial)
             lines = [csv_line(self._columns), *map(self._line, self.kept)]
@@ -226,7 +202,7 @@ def _parse(path: Path) -> tuple[list[str], list[Row]]:
     status = columns.index("status")
     if records and not content.endswith(b"\n") and len(records.pop()) > len(columns):
         raise csv.Error
-    content[: content.rfind(b"\n")].decode()
+    content[: content.rfind(b"\n")].decode()  # raises unless the whole rows are UTF-8
     if any(len(each) != len(columns) or each[status] not in ("ok", "refused") for each in records if each):
         raise csv.Error
     return columns, [dict(zip(columns, each, strict=True)) for each in records if each]
@@ -269,13 +245,6 @@ def _exists(cell: str) -> bool:
 def file_key(cell: str) -> str:
     """The same for all `file` cells that name one film."""
     return identity(Path(cell)) if cell else ""
-
-
-def csv_line(cells: Iterable[str]) -> str:
-    """The csv module quotes a carriage return only if its own lines end with one."""
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)
-    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def file_cell(file: Path | None) -> str:

@@ -1,9 +1,8 @@
 """Work on many films at once, in bounded memory."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from threading import get_ident
 
 import cv2
@@ -39,13 +38,7 @@ def map_ahead[Item, Result](work: Callable[[Item], Result], items: Iterable[Item
         return
     workers = _workers(cores())
     with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(counted, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(counted, items, buffersize=2 * workers)
 
 
 def _workers(cores: int) -> int:

@@ -173,8 +173,15 @@ def _read_yaml(path: Path) -> Mapping[str, Any]:
     return settings
 
 
+class _Loader(yaml.SafeLoader):
+    """Reads `1e-2` as a number, as Hydra does. PyYAML wants a decimal point in it."""
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+[eE][-+]?\d+$"), "-+0123456789")
+
+
 def _parse(text: str) -> Any:
     try:
-        return yaml.safe_load(text) if text else text
+        return yaml.load(text, _Loader) if text else text
     except yaml.YAMLError:
         return text

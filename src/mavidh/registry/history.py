@@ -6,10 +6,8 @@ names the last entry that its author saw: if another got in between, the later o
 alias moved, and the entry marked as done. Whoever finds an entry that is not done can finish it.
 """
 
-import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from getpass import getuser
 from typing import Self
 
 from mlflow.entities.model_registry import ModelVersion
@@ -17,6 +15,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mavidh.errors import MavidhError
 from mavidh.registry.versions import ensure_model, history_model, versions
 from mavidh.serving.locate import CHAMPION
+from mavidh.tracking.provenance import user_name
 from mavidh.tracking.store import client
 
 PROMOTED, FORCED, ROLLED_BACK, SET_BY_HAND = "promoted", "forced", "rolled back", "set by hand"
@@ -92,7 +91,7 @@ class History:
             "kind": kind,
             "version": version,
             "replaced": last.version if last else "",
-            "who": "someone" if kind == SET_BY_HAND else _user_name(),
+            "who": "someone" if kind == SET_BY_HAND else user_name(),
             "why": why,
             "follows": str(last.number if last else 0),
         }
@@ -122,8 +121,3 @@ class History:
         now = self.read(self.name)
         # If a later move was made meanwhile, the lines above overwrote its alias, so finish that move again.
         return now if now.moves[-1].number == move.number else now._finish()
-
-
-def _user_name() -> str:
-    """The MLflow account comes first, because in a container everyone has the same login name."""
-    return os.environ.get("MLFLOW_TRACKING_USERNAME") or getuser()

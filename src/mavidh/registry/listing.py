@@ -10,6 +10,7 @@ from mavidh.registry.backup import version_run
 from mavidh.registry.evidence import CV, SEGMENTER, TASK, TASK_KIND, VALIDATION, cohort_runs
 from mavidh.registry.figures import logged_name
 from mavidh.registry.versions import SEGMENTER_VERSION, pipeline_models, versions
+from mavidh.tracking.provenance import COMMIT, UNCOMMITTED
 
 #: By kind of task: the metric, and its title.
 _MAIN_FIGURES = {"binary": ("auroc", "AUROC"), "continuous": ("mae", "MAE"), "ordinal": ("kappa", "kappa")}
@@ -21,6 +22,7 @@ COLUMNS = (
     *(cohort + end for cohort in (VALIDATION, CV) for end in _ENDS),
     *("dice", "cohorts", "segmenter", *(f"{part}_hash" for part in _DATA)),
     *("commit", "uncommitted_changes", "run"),
+    *(f"dice{end}" for end in _ENDS[1:]),
 )
 
 
@@ -45,7 +47,7 @@ def _record(version: ModelVersion, aliases: Mapping[str, str]) -> dict[str, Any]
         run_id, metrics, tags, cohorts = version.run_id, {}, {}, []
     task, (metric, _) = tags.get(TASK, "binary"), _MAIN_FIGURES[tags.get(TASK_KIND, "binary")]
     logged = {cohort: logged_name(metrics, cohort, metric, task) for cohort in (VALIDATION, CV)}
-    number, changed = str(version.version), tags.get("mavidh.uncommitted_changes")
+    number, changed = str(version.version), tags.get(UNCOMMITTED)
     return {
         "model": version.name,
         "version": int(number),
@@ -61,7 +63,7 @@ def _record(version: ModelVersion, aliases: Mapping[str, str]) -> dict[str, Any]
         "cohorts": ",".join(cohorts) or None,
         "segmenter": version.tags.get(SEGMENTER_VERSION),
         **{f"{part}_hash": tags.get(f"data.{part}_hash") for part in _DATA},
-        "commit": tags.get("mlflow.source.git.commit"),
+        "commit": tags.get(COMMIT),
         "uncommitted_changes": changed and changed == "True",
         "run": run_id or None,
     }

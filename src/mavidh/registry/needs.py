@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from getpass import getuser
 from typing import Self
 
 from mlflow.entities import Run as StoredRun
@@ -17,6 +16,7 @@ from mavidh.project import DATABASE, local_database, project_root
 from mavidh.registry.backup import RESTORED_RUN
 from mavidh.registry.evidence import added_evidence, stored_manifest
 from mavidh.registry.versions import pipeline_models
+from mavidh.tracking.provenance import USER, VERSION, user_name
 from mavidh.tracking.runs import KEY, PARENT, SWEEP, Run, every_page, is_running, search_runs
 from mavidh.tracking.store import client
 
@@ -85,11 +85,11 @@ class Needs:
         user = None
         if local_database() != project_root() / DATABASE:
             # No lock shows the jobs of a shared store, and one may be about to evaluate a finished run.
-            user, before = getuser(), min(before, time.time() - DAY)
+            user, before = user_name(), min(before, time.time() - DAY)
 
         def stays(run: StoredRun) -> bool:
             info, tags = run.info, run.data.tags
-            if "mavidh.version" not in tags or user not in (None, tags.get("mlflow.user")):
+            if VERSION not in tags or user not in (None, tags.get(USER)):
                 return True
             if (info.end_time or info.start_time) / 1000 > before:
                 return True

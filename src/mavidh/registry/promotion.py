@@ -39,7 +39,7 @@ def task_kind(version: ModelVersion) -> Kind:
 
 
 def judge(version: ModelVersion, history: History, gate: Gate, find_films: FindFilms) -> Verdict:
-    """Run every check of the version, against the champion in `history`. Changes nothing."""
+    """Run every check of the version, against the champion in `history`. It moves no alias."""
     is_rival = history.champion not in ("", str(version.version))
     champion = find_version(history.name, history.champion) if is_rival else None
     checks: list[Check] = []
@@ -88,10 +88,17 @@ def _against(champion: ModelVersion, evidence: Evidence, gate: Gate) -> tuple[li
     """The paired checks, and the cohort that they were made on if any of them decides."""
     decides = any(rule.decides for rule in gate.paired_rules)
     try:
-        pairing = Pairing.find(evidence, Evidence.of(version_run(champion), champion))
+        pairing = Pairing.find(evidence, _champions_evidence(champion))
     except MavidhError as error:
         return [Check.fact(COMPARABLE, str(error), False, decides=decides)], []
     return list(pairing.checks(gate)), [pairing.cohort] if decides else []
+
+
+def _champions_evidence(champion: ModelVersion) -> Evidence:
+    try:
+        return Evidence.of(version_run(champion), champion)
+    except MavidhError as error:
+        raise MavidhError(f"the champion: {error}") from error
 
 
 def _recorded_scores(evidence: Evidence, find_films: FindFilms) -> dict[Path, float]:
@@ -128,6 +135,6 @@ def _latency(pipeline: Pipeline, folder: Path, champion: ModelVersion, gate: Gat
     try:
         with model_folder(version_uri(champion)) as theirs:
             ratio = latency_ratio((pipeline, folder), (open_folder(theirs), theirs))
-    except MavidhError:  # which is no reason to keep it
+    except MavidhError:  # a champion that does not load must not block its replacement
         return [Check("latency ratio", "not compared: the champion does not load")]
     return [rule.check(ratio) for rule in gate.latency_rules]

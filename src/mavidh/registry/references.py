@@ -12,9 +12,10 @@ from mavidh.registry.versions import find_version, pipeline_models, version_uri
 from mavidh.serving import hub
 from mavidh.serving.archive import is_archive
 from mavidh.serving.locate import CHAMPION, REGISTERED, is_model_folder, no_champion, require_store
+from mavidh.tracking.provenance import CODE_HASH, COMMIT, VERSION
 from mavidh.tracking.runs import Run
 
-CODE_TAGS = ("mavidh.code_hash", "mlflow.source.git.commit", "mavidh.version")
+CODE_TAGS = (CODE_HASH, COMMIT, VERSION)
 _RUN = re.compile(r"(?:runs:/)?([0-9a-f]{32})(?:/\w*)?")
 _WORD = re.compile(r"@?\w[\w.-]*")
 

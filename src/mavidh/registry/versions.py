@@ -19,6 +19,7 @@ from mavidh.registry.packaging import save_pipeline, save_segmenter
 from mavidh.serving.locate import BUNDLE, IDENTITY, is_missing
 from mavidh.tracking.descriptions import links, model_page, run_page
 from mavidh.tracking.headlines import headlines
+from mavidh.tracking.provenance import VERSION
 from mavidh.tracking.runs import Run
 from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import NOTE, client
@@ -159,7 +160,7 @@ def _link(run: Run, model_id: str, version: ModelVersion) -> None:
 def _holds_bundle(version: ModelVersion) -> bool:
     """A run is asked first, since the files of other people's models may be far away."""
     if run := Run.find(version.run_id or ""):
-        return "mavidh.version" in run.tags and run.has(f"{BUNDLE}/{MANIFEST}")
+        return VERSION in run.tags and run.has(f"{BUNDLE}/{MANIFEST}")
     with suppress(Exception):  # each kind of artifact store has errors of its own
         location = client().get_model_version_download_uri(version.name, version.version)
         files = get_artifact_repository(location, client().tracking_uri)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from mavidh.csv_cells import as_written
 from mavidh.data.film_list import DICOM_COLUMNS, FilmList, is_table, read_tags
 from mavidh.data.table.cells import Cells
 from mavidh.data.table.files import check_some_exist, locate_all, read_films
 from mavidh.data.table.header import column_key
 from mavidh.data.table.moments import TIME_COLUMNS, Moment, moments
 from mavidh.errors import MavidhError
-from mavidh.inference.score_table import as_written, file_cell
+from mavidh.inference.score_table import file_cell
 
 _OF_SCORES = {"file", "status", "score", "mask_quality", "model"}
 _PROBLEMS_SHOWN = 10

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from jinja2.utils import htmlsafe_json_dumps
 
+from mavidh.csv_cells import as_written
 from mavidh.inference.outlines import label_legend, legend
 from mavidh.inference.pipeline import Pipeline
-from mavidh.inference.score_table import Row, as_written, file_cell, file_key
+from mavidh.inference.score_table import Row, file_cell, file_key
 from mavidh.review.pages import check_replaceable, render
 from mavidh.review.preview import Preview
 from mavidh.tasks.margin import COVERAGE

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mavidh.csv_cells import as_cell, csv_line
 from mavidh.errors import MavidhError
-from mavidh.inference.score_table import as_cell, csv_line
 from mavidh.review.course import Course, Point, ReadFilm
 from mavidh.review.measure import Measure
 

@@ -38,7 +38,7 @@ def reconnect() -> None:
         service.store.engine.dispose()
 
 
-def patience() -> dict[str, str]:
+def retry_environment() -> dict[str, str]:
     """Environment variables that give child processes MLflow's usual retries on their first contact.
 
     This process has reached the store, so a child that cannot has met an outage and not a mistyped address.

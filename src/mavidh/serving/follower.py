@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from mlflow.exceptions import MlflowException
 
@@ -15,6 +16,13 @@ from mavidh.serving.locate import CHAMPION, REGISTERED, is_missing, load_pipelin
 POLL_SECONDS = 1
 RETRY_SECONDS = 4
 _LOG_EVERY = 15  # failures in a row
+_REST, _LONGEST_REST_SECONDS = 20, 300  # after a failed load, for this many times as long as it took
+
+
+class _Broken(NamedTuple):
+    version: tuple[str, int]
+    error: Exception
+    until: float
 
 
 class Follower:
@@ -27,13 +35,14 @@ class Follower:
         self.pipeline: Pipeline | None = None
         self.failures = 0  # in a row
         self._loaded: tuple[str, int] | None = None
+        self._broken: _Broken | None = None
         self._database: Path | None = None
         self._inode = 0
 
     def refresh(self) -> None:
         """The old version answers until the new one has loaded, and passed its known answer."""
         if (wanted := self._resolve()) != self._loaded:
-            pipeline = load_pipeline(wanted[0])
+            pipeline = self._load(wanted)
             self._check_database()  # it may have gone while the version was being found
             self.pipeline, self._loaded = pipeline, wanted
             self._log(f"Serving {pipeline.label}")
@@ -52,6 +61,18 @@ class Follower:
                     self._log(redact(f"{state}: {error}"))
                 self.failures += 1
             time.sleep(RETRY_SECONDS if self.failures else POLL_SECONDS)
+
+    def _load(self, wanted: tuple[str, int]) -> Pipeline:
+        """Trying a broken version again takes the cores that are serving, so it gets little of their time."""
+        started = time.monotonic()
+        if self.pipeline and self._broken and self._broken.version == wanted and started < self._broken.until:
+            raise self._broken.error.with_traceback(None)
+        try:
+            return load_pipeline(wanted[0])
+        except Exception as error:
+            rest = min(_REST * (time.monotonic() - started), _LONGEST_REST_SECONDS)
+            self._broken = _Broken(wanted, error, until=started + rest)
+            raise
 
     def _resolve(self) -> tuple[str, int]:
         """With the version's date, since the numbers start again when a model is deleted and made anew."""

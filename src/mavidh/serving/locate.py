@@ -22,9 +22,11 @@ REGISTERED = re.compile(r"models:/(?P<name>[^/]+?)(?:@(?P<alias>[\w-]+)|/(?P<ver
 
 
 def as_uri(model: str) -> str:
-    """A bare name stands for that model's champion, unless a model's folder has the name."""
-    bare = re.fullmatch(r"\w[\w.-]*", model) and not is_archive(model)
-    return f"models:/{model}@{CHAMPION}" if bare and not is_model_folder(Path(model)) else model
+    """`NAME/3`, `NAME@alias` and `NAME` (its champion) are versions, unless a model's folder is so named."""
+    named = re.fullmatch(r"\w[\w.-]*(?P<version>@[\w-]+|/\d+)?", model)
+    if not named or is_archive(model) or is_model_folder(Path(model)):
+        return model
+    return f"models:/{model}" if named["version"] else f"models:/{model}@{CHAMPION}"
 
 
 def is_exported(model: str) -> bool:

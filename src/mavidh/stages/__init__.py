@@ -1,1 +1,1 @@
-"""One thin function a stage, from a Hydra config to the layers below."""
+"""The steps of a run, from its settings to a registered version, and the cache between them."""

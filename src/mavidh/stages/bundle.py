@@ -18,7 +18,8 @@ from mavidh.registry.evidence import TASK, TASK_KIND
 from mavidh.serving.locate import BUNDLE
 from mavidh.stages.parts import LEARNT, Learnt, ReadyPart
 from mavidh.tasks.task import Task
-from mavidh.tracking.runs import Run, git_state
+from mavidh.tracking.provenance import VERSION, git_state
+from mavidh.tracking.runs import Run
 
 
 def task_tags(task: Task) -> dict[str, str]:
@@ -26,7 +27,7 @@ def task_tags(task: Task) -> dict[str, str]:
 
 
 def lineage(run: Run, **facts: Any) -> dict[str, Any]:
-    return {"mavidh.version": __version__, "run": run.id, **git_state(), **facts}
+    return {VERSION: __version__, "run": run.id, **git_state(), **facts}
 
 
 def has_bundle(run: Run) -> bool:

@@ -1,14 +1,14 @@
 """Make a version of a model that is calibrated to a site's table."""
 
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mavidh.data.labels import LabelSet, rated_at_least
+from mavidh.data.outcome import Outcome
 from mavidh.errors import MavidhError
 from mavidh.evaluation.analyses.calibration import Calibrator
 from mavidh.evaluation.analyses.margins import fit_margins, with_held_out_intervals
@@ -30,7 +30,7 @@ from mavidh.stages.scored_cohort import score_cohort
 from mavidh.stages.served_scores import answers_to, read_films, served_scores
 from mavidh.stages.site_table import SiteCohort, SiteTable
 from mavidh.stages.steadiness import steadiness_of
-from mavidh.stages.taken import StoredModel
+from mavidh.stages.taken import RATED_AT_LEAST, StoredModel, label_set_of
 from mavidh.tasks.calibration import Calibration
 from mavidh.tasks.margin import Margin
 from mavidh.tracking.runs import COMMAND, Run
@@ -65,7 +65,8 @@ def calibrate(
 
     The model as it was is evaluated on the same films, so that the gate can compare the two.
     """
-    labels = _positive_from(model, settings.positive_from) if settings.positive_from else model.label_set
+    cut = _positive_from(model, settings.positive_from) if settings.positive_from else None
+    labels = label_set_of(cut or model.labels)
     site = _without_learnt(model, table.prepare(model.manifest.scales))
     before = score_cohort(model, site.name, site.films, labels, cache)
     readings = read_films(model.pipeline, site.films, cache)
@@ -80,11 +81,8 @@ def calibrate(
     run_name = f"{source} calibrated to {site.name}"
     with Run.create(settings.name, run_name, config=config, tags=tags).active() as run:
         # If the table could not give the outcome of training, its own label is the model's from here on.
-        outcome = before.outcome
-        facts = {
-            "name": settings.name,
-            "labels": None if outcome and not outcome.as_trained else model.labels,
-        }
+        as_trained, outcome = Outcome.of(site.films, labels).as_trained, before.outcome
+        facts = {"name": settings.name, "labels": (cut or model.labels) if as_trained else None}
         outcome = outcome and replace(outcome, trained_on=outcome.judged_on, as_trained=True)
         draft = replace(
             model.manifest,
@@ -167,7 +165,8 @@ def _without_learnt(model: StoredModel, site: SiteCohort) -> SiteCohort:
     return replace(site, films=films[~seen].reset_index(drop=True), dropped=dropped)
 
 
-def _positive_from(model: StoredModel, level: str) -> LabelSet:
+def _positive_from(model: StoredModel, level: str) -> dict[str, Any]:
+    """The settings of the label set that counts a film as positive from that rating or class."""
     if (scale := model.manifest.task.scale) is None:
         raise MavidhError(
             "--positive-from is for a rating task. A binary task is calibrated on the table's label."
@@ -183,7 +182,7 @@ def _positive_from(model: StoredModel, level: str) -> LabelSet:
             f"one of {', '.join(scale.classes[1:])}" if classes else f"above {low:g} and at most {high:g}"
         )
         raise MavidhError(f"--positive-from must be {allowed}, not {level}.")
-    return partial(rated_at_least, scale=scale.name, level=float(rating))
+    return {"_target_": RATED_AT_LEAST, "_partial_": True, "scale": scale.name, "level": float(rating)}
 
 
 def _log_bundle(
@@ -198,7 +197,9 @@ def _log_bundle(
     columns = {name: measures[name].to_numpy() for name in measures}
     parts = {name: model.part(name) for name in PARTS}
     with TemporaryDirectory() as scratch:
-        reference_of(kept, features, columns, masked, films[~scored]).write(Path(scratch))
+        reference_of(kept, features, columns, masked, films, (~scored).sum()).write(Path(scratch))
         files = [file for file in parts["severity"].files if file.name != REFERENCE]
         parts["severity"] = replace(parts["severity"], files=[*files, Path(scratch, REFERENCE)])
-        return log_bundle(run, draft, parts, {CALIBRATION: sorted(kept["signature"])})
+        # A line, threshold or margin may be kept from an earlier calibration, so its films stay on record.
+        learnt = {*kept["signature"], *(model.learnt.get(CALIBRATION) or [])}
+        return log_bundle(run, draft, parts, {CALIBRATION: sorted(learnt)})

@@ -13,6 +13,7 @@ from mavidh.errors import MavidhError
 from mavidh.inference.bundle import sha256
 from mavidh.stages.cache import digest
 from mavidh.stages.target import Target
+from mavidh.tracking.provenance import CODE_HASH
 
 PACKAGE = Path(mavidh.__file__).parent
 
@@ -58,7 +59,7 @@ def _target_digest(path: str) -> str:
 @cache
 def code_tags() -> dict[str, str]:
     """Tells code apart where a commit cannot: in a wheel, or with uncommitted changes."""
-    return {"mavidh.code_hash": digest([_sha256(file) for file in sorted(PACKAGE.glob("**/*.py"))])}
+    return {CODE_HASH: digest([_sha256(file) for file in sorted(PACKAGE.glob("**/*.py"))])}
 
 
 _sha256 = cache(sha256)

@@ -105,7 +105,8 @@ def _section(kind: Films, runs: Mapping[str, Run], left_out: dict[str, str], plo
             figures[name] = dict(kind.measure(tables[name], tables[first], scales))
     shown = {name: tables[name] for name in (first, *figures)}
     refused = {
-        name: absent[name] + int(films["score"].isna().sum())
+        # Out of fold, a film with no score is one that a fine-tuned network has learnt from.
+        name: absent[name] if kind.refusals else int(films["score"].isna().sum())
         for name, films in shown.items()
         if "score" in films
     }

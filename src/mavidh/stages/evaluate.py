@@ -34,10 +34,11 @@ def evaluate(settings: Settings, data: Data, run: Run) -> None:
     if changed := changed_data(data, run):
         raise MavidhError(f"The data has changed since the run {run.id} was fitted ({changed}); fit again.")
     out_of_fold = parse_table(run.read(OUT_OF_FOLD)) if run.has(OUT_OF_FOLD) else None
-    evaluation, labels = settings.evaluation, settings.labels.build()
+    evaluation = settings.evaluation
     with TemporaryDirectory() as scratch:
         bundle = run.download(BUNDLE, Path(scratch))
         model = StoredModel(bundle, Pipeline(bundle))
+        labels = model.label_set if settings.take.severity else settings.labels.build()
         cohorts = {
             role: score_cohort(
                 model,

@@ -58,7 +58,8 @@ class Extracted:
     films: pd.DataFrame  # the training films that can be learnt from, with the label set's `label`
     features: np.ndarray  # (views, films, features); the first view is the served one
     seen: np.ndarray  # for each film, whether fine-tuned features have learnt from its patient
-    refused: pd.DataFrame  # films that have a label or a rating, and could not be scored
+    offered: pd.DataFrame  # all films that have a label or a rating
+    refused: pd.DataFrame  # those of them that could not be scored
     dropped: pd.DataFrame  # what `prepare` left out, then what the "student" and the "scorer" cannot use
 
 
@@ -85,7 +86,7 @@ def extract(settings: Settings, data: Data, networks: Networks, learner: Finding
     dropped = pd.concat([data.dropped, *unused], ignore_index=True)
     kept = films[scored].reset_index(drop=True)
     seen = kept["patient"].isin(training["patient"][learnt]).to_numpy()
-    return Extracted(store, kept, features[:, scored], seen, films[~scored], dropped)
+    return Extracted(store, kept, features[:, scored], seen, training[~unknown], films[~scored], dropped)
 
 
 def export_extractor(target: Target, cache: Path) -> tuple[ReadyPart, FeatureLayout]:

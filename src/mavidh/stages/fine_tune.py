@@ -17,7 +17,7 @@ from mavidh.inference.bundle import sha256
 from mavidh.inference.features import EXTRACTOR
 from mavidh.inference.lungs import LungFinder, finder_files
 from mavidh.inference.manifest import FeatureLayout, Part
-from mavidh.serving.connection import patience
+from mavidh.serving.connection import retry_environment
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.epochs import Pruned, Pruner, log_epoch, placed_under
@@ -92,21 +92,23 @@ class FineTuning:
     def train(self, run: Run, pruner: Pruner | None = None) -> tuple[Ensemble, dict[str, float]]:
         """What is to be served, and its figures on held-out patients, in a run that the caller ends."""
         from mavidh.evaluation.analyses.fine_tuning import learning_curves
+        from mavidh.training.precision import fastest_device
         from mavidh.training.severity.fine_tuning.fit import label_by_teacher, predict
         from mavidh.training.severity.fine_tuning.network import Ensemble
 
         (examples, refused), targets = self._examples, self._targets
-        accelerator, members = self.settings.trainer.accelerator, self.network.members
+        trainer, members = self.settings.trainer, self.network.members
+        device = fastest_device(trainer.accelerator, trainer.first_device)
         log_left_out(pd.concat([self.data.dropped, refused]), run)
         # Trials are compared epoch by epoch, which only their first networks can be.
         ensemble = Ensemble(
             [self._member(name, member, run, None if name else pruner) for name, member in members.items()]
         )
         if student := self.network.trained.get("student"):
-            taught = partial(label_by_teacher, ensemble, examples, targets, accelerator)
-            ensemble = Ensemble([self._member("student", student, run, None, taught)])
+            pseudo_labels = partial(label_by_teacher, ensemble, examples, targets, device)
+            ensemble = Ensemble([self._member("student", student, run, None, pseudo_labels)])
         held_out = examples[examples.films["held_out"]]
-        measured = held_out.measure(targets, *predict(ensemble, held_out, targets, accelerator))
+        measured = held_out.measure(targets, *predict(ensemble, held_out, targets, device))
         run.log_metrics(metrics := {HELD_OUT + name: value for name, value in measured.items()})
         curves = {
             name: run.history(name)
@@ -124,9 +126,9 @@ class FineTuning:
 
         settings, tags = self.settings, {**self.data.tags(), **code_tags(), KEY: key}
         name = f"{self.network.backbone.root['model']}-{digest(key)[:6]}"
-        with Run.resume_or_create(
-            network_experiment(settings), name, config=settings.config, tags=tags
-        ).active() as run:
+        # A finished run describes other weights, such as those of a cache that was deleted since.
+        interrupted = Run.latest(experiment := network_experiment(settings), key, finished=False)
+        with (interrupted or Run.create(experiment, name, config=settings.config, tags=tags)).active() as run:
             ensemble, metrics = self.train(run)
             films = self._examples[0].films
             learnt = films[
@@ -157,7 +159,7 @@ class FineTuning:
         member: MemberSettings,
         run: Run,
         pruner: Pruner | None,
-        taught: partial[Examples] | None = None,
+        pseudo_labels: partial[Examples] | None = None,
     ) -> RatingNetwork:
         """Its curves are logged under `network/NAME/`, whether it is trained now or was before."""
         import torch
@@ -169,10 +171,10 @@ class FineTuning:
 
         def train(folder: Path) -> None:
             logged = max(run.history(rename(MONITOR)), default=0)
-            with env_override(patience()):  # for the processes of `trainer=ddp`
+            with env_override(retry_environment()):  # for the processes of `trainer=ddp`
                 fine_tune(
                     member.module.build(network=network, targets=self._targets),
-                    taught() if taught else self._examples[0],
+                    pseudo_labels() if pseudo_labels else self._examples[0],
                     self._targets,
                     Schedule(member.epochs, member.films_per_epoch, member.batch_size, member.unrated_share),
                     title=f"Fine-tuning {name or 'the network'}",
@@ -191,7 +193,7 @@ class FineTuning:
             shutil.rmtree(folder / "checkpoints")
 
         network = build_member(member, self._targets)
-        teachers = list(self.network.members.values()) if taught else []
+        teachers = list(self.network.members.values()) if pseudo_labels else []
         key = digest(
             member,
             teachers,
@@ -218,7 +220,7 @@ class FineTuning:
 
     @cached_property
     def _examples(self) -> tuple[Examples, pd.DataFrame]:
-        """And the films that were refused."""
+        """The lungs to learn from, and the rows of the films that were refused."""
         examples, refusals = cut_out_lungs(self.settings, self._films, self.finder)
         count_left_out(refused := left_out_of("network", self._films, refusals))
         return examples, refused

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.cross_validation import OutOfFold, cross_validate
-from mavidh.evaluation.metrics.out_of_fold import best_threshold, out_of_fold_metrics
+from mavidh.evaluation.metrics.out_of_fold import out_of_fold_metrics
+from mavidh.evaluation.metrics.thresholds import best_threshold
 from mavidh.evaluation.report.figures import out_of_fold_figures
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import OUT_OF_FOLD, write_table

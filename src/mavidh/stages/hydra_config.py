@@ -1,4 +1,4 @@
-"""The door: Hydra's config becomes typed settings here, and goes no further."""
+"""Read Hydra's config into typed settings, which are all that the stages see."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
@@ -118,7 +118,7 @@ def _expand_tables(data: Any) -> None:
 
 
 def _unused_sections(config: Mapping[str, Any]) -> dict[str, str]:
-    """And why."""
+    """The sections that the run has no use for, each with the reason."""
     unused = {}
     if _section(config, "task").get("scale"):
         unused["scorer"] = "a rating task has no classifier, and `findings` sets how its ratings are learnt"

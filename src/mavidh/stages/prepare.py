@@ -89,7 +89,7 @@ class _Loaded:
 
 
 def check(settings: Settings) -> tuple[Examination, list[str]]:
-    """And the notes of columns that were not read."""
+    """The data's examination, and notes on the columns that were not read."""
     loaded = _load(settings)
     return Examination(**loaded.arguments(settings)), loaded.notes
 

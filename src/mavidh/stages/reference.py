@@ -34,9 +34,13 @@ def reference_of(
     features: np.ndarray,
     measures: Mapping[str, np.ndarray],
     masked: pd.DataFrame,
-    refused: pd.DataFrame,
+    offered: pd.DataFrame,
+    refused: int,
 ) -> Reference:
-    """`features` and `measures` have a row for each of the scored `films`. `masked` has a `mask_quality`."""
+    """`features` and `measures` have a row for each of the scored `films`. `masked` has a `mask_quality`.
+
+    `offered` has all the films that the model was given, of which it `refused` some.
+    """
     space, patients = FeatureSpace.of(features), films["patient"].tolist()
     distributions = {
         name: Distribution.of(values, patients)
@@ -44,10 +48,8 @@ def reference_of(
     }
     if len(masked):
         distributions[MASK_QUALITY] = Distribution.of(masked["mask_quality"].to_numpy(), masked["patient"])
-    everyone = [*patients, *refused["patient"]]
-    return Reference(
-        len(everyone), independent_films(everyone), len(refused) / len(everyone), space, distributions
-    )
+    independent = independent_films(offered["patient"])
+    return Reference(len(offered), independent, float(refused / len(offered)), space, distributions)
 
 
 def training_reference(
@@ -62,7 +64,8 @@ def training_reference(
     unseen = extracted.films[~extracted.films["patient"].isin(segmenters_patients(data, networks.segmenter))]
     masked = _mask_qualities(settings.cache, extracted, unseen.sort_values("digest").head(_MASK_FILMS))
     measures = {name: values[kept] for name, values in measures.items()}
-    return reference_of(extracted.films[kept], features[kept], measures, masked, extracted.refused)
+    refused = len(extracted.refused)
+    return reference_of(extracted.films[kept], features[kept], measures, masked, extracted.offered, refused)
 
 
 def segmenters_patients(data: Data, segmenter: ReadyPart) -> set[str]:

@@ -62,6 +62,8 @@ def _repeat(run: Run, settings: Settings, from_scratch: bool) -> Run:
         if from_scratch:
             _set_aside(runner)
         repeat = runner.fit()
+        if from_scratch and (network := runner.networks.features.run):
+            network.set_tags({KEY: network.id})  # as with the segmenter's run
         if run.has(SCORES):
             evaluate(settings, runner.data, repeat)
         return repeat

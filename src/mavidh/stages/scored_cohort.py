@@ -42,7 +42,8 @@ def score_cohort(
         # Other films of those patients are hardly unseen either.
         if (unseen := ~films["patient"].isin(films["patient"][learnt != ""])).any():
             films["subset_unseen"] = unseen
-    is_judged = task.kind == "binary" and films["label"].notna().any()
+    decides = task.kind == "binary" or model.manifest.threshold is not None
+    is_judged = decides and films["label"].notna().any()
     if is_judged:
         print(outcome, flush=True)
     return ScoredCohort(

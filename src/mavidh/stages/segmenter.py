@@ -18,7 +18,7 @@ from mavidh.evaluation.metrics.objectives import SEGMENTER_OBJECTIVE, standard_e
 from mavidh.inference.graph import Graph
 from mavidh.inference.lungs import SEGMENTER
 from mavidh.inference.manifest import Part
-from mavidh.serving.connection import patience
+from mavidh.serving.connection import retry_environment
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.epochs import Pruned, Pruner, log_epoch
@@ -152,7 +152,7 @@ def _train(settings: Settings, data: Data, folder: Path, run: Run, pruner: Prune
     if not {"validation", "test"} <= set(data.masks["split"]):
         raise MavidhError("The segmenter needs split.validation and split.test above 0.")
     if not (folder / "report").exists():
-        with env_override(patience()):  # for the processes of `trainer=ddp`
+        with env_override(retry_environment()):  # for the processes of `trainer=ddp`
             _fit(settings, data, folder, run, pruner)
         if reason := run.tags.get(FAILURE):
             shutil.rmtree(folder)

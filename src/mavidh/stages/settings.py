@@ -35,6 +35,10 @@ SECTIONS_OF = {
     "severity": ("findings", "scorer"),
 }
 _OPTIONAL = ("segmenter_folds", "student", "network")
+_FIXED_FOR_THE_TRAINER = {
+    *("max_epochs", "callbacks", "plugins", "logger", "use_distributed_sampler"),
+    *("enable_progress_bar", "enable_model_summary", "num_sanity_val_steps"),
+}
 
 
 def _known_controls(views: list[str]) -> list[str]:
@@ -114,11 +118,16 @@ class SegmenterSettings(Section):
 
 
 class TrainerSettings(Section):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=False)  # any argument of the Trainer
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=False)  # the Trainer's other arguments
 
     accelerator: str
     devices: int | str | list[int]
     precision: str | int | None = None
+
+    @property
+    def first_device(self) -> int | list[int]:
+        """`devices`, for work that runs on one."""
+        return self.devices[:1] if isinstance(self.devices, list) else 1
 
 
 class ScreenNetwork(Section):
@@ -198,6 +207,9 @@ class Settings(Section):
             settings = cls.model_validate(given | {"config": config})
         except ValidationError as error:
             raise MavidhError(explain(error.errors()[0])) from error
+        if fixed := sorted(_FIXED_FOR_THE_TRAINER.intersection(settings.trainer.model_extra or {})):
+            advice = ": use segmenter.epochs or network.epochs" if fixed[0] == "max_epochs" else ""
+            raise MavidhError(f"trainer.{fixed[0]} is set by mavidh{advice}.")
         for section in settings._needed_sections():
             if getattr(settings, section) is None:
                 problem = "be null" if section in config else "be left out"

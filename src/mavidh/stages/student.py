@@ -52,7 +52,11 @@ def train_student(
         network = student.network.build(channels=layout.width // len(ZONES))
         views, refusals = _views(LungFinder(finder, preprocessing), films, network.size)
         (folder / _REFUSALS).write_text(json.dumps(refusals, sort_keys=True))
-        device = {"accelerator": trainer.accelerator, "precision": trainer.precision}
+        device = {
+            "accelerator": trainer.accelerator,
+            "devices": trainer.first_device,
+            "precision": trainer.precision,
+        }
         student.distillation.build().fit(
             network, _build_teacher(settings), torch.from_numpy(views), seed=settings.seed, **device
         )
@@ -86,7 +90,9 @@ def _build_teacher(settings: Settings) -> Backbone:
 
     assert settings.extractor
     if not isinstance(teacher := settings.extractor.build(), Backbone):
-        raise MavidhError("A student learns feature maps, so its extractor must be a timm model.")
+        raise MavidhError(
+            "A student learns feature maps, so its extractor must be a timm model, or one of transformers'."
+        )
     return teacher
 
 

@@ -45,6 +45,7 @@ _LABEL_SETS: dict[str, Any] = {
     f"{function.__module__}.{function.__name__}": function
     for function in (icu_outcome, rated_severe, rated_at_least)
 }
+RATED_AT_LEAST = f"{rated_at_least.__module__}.{rated_at_least.__name__}"
 _ONNX_MODEL = "model.onnx"  # the graph in a registered segmenter's folder
 
 
@@ -92,11 +93,7 @@ class StoredModel:
 
     @property
     def label_set(self) -> LabelSet:
-        """A bundle is data, so it can name only mavidh's label sets. Any other is a table's `label`."""
-        arguments = dict(self.labels or {})
-        function = _LABEL_SETS.get(arguments.pop("_target_", ""), given)
-        arguments.pop("_partial_", None)
-        return given if function is given else partial(function, **arguments)
+        return label_set_of(self.labels)
 
     def scales_with(self, others: Iterable[Scale]) -> list[Scale]:
         """Its own scales, and those of `others` that have other names."""
@@ -145,6 +142,14 @@ class StoredModel:
         if part == "segmenter":
             return _segmenter_metrics(self.run)
         return {} if self._out_of_fold is None else auroc_interval(self._out_of_fold).metrics("cv/auroc")
+
+
+def label_set_of(settings: dict[str, Any] | None) -> LabelSet:
+    """A bundle is data, so it can name only mavidh's label sets. Any other is a table's `label`."""
+    arguments = dict(settings or {})
+    function = _LABEL_SETS.get(arguments.pop("_target_", ""), given)
+    arguments.pop("_partial_", None)
+    return given if function is given else partial(function, **arguments)
 
 
 def task_of(uri: str) -> Task:

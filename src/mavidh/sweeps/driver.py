@@ -9,6 +9,7 @@ from optuna.trial import FrozenTrial
 
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.objectives import lower_is_better
+from mavidh.stages.cache_entries import SWEEPS
 from mavidh.stages.code import code_tags
 from mavidh.stages.fine_tune import network_experiment
 from mavidh.stages.left_out import count_left_out
@@ -34,7 +35,7 @@ def open_sweep(plan: Plan) -> Iterator[Sweep]:
     close_abandoned_runs()
     experiment = network_experiment(runner.settings) if plan.of_networks else runner.settings.name
     experiment = segmenter_experiment(runner.settings) if plan.of_segmenters else experiment
-    sweeps, run = plan.cache / "sweeps", Run.latest(experiment, key, finished=None)
+    sweeps, run = plan.cache / SWEEPS, Run.latest(experiment, key, finished=None)
     if run is None or not (sweeps / run.id).exists():
         varied = ", ".join(plan.space.varying())
         command = plan.command_line(plan.command, ["-m", *plan.master.hydra.overrides.task])
@@ -66,7 +67,7 @@ def drive(sweep: Sweep, launch: Launch, workers: int) -> None:
         saved = _checkpoints(sweep)
         death = launch(min(workers, left), None)
         if death is None and (len(study.trials(*STATES)) > ended or _checkpoints(sweep) != saved):
-            continue  # time limits stop no sweep that is getting on
+            continue  # the workers met a time limit but made progress, so they are started again
         # One worker's death can take others along, so a trial is blamed only if it dies when alone.
         for trial in study.unfinished():
             _try_alone(sweep, launch, trial)

@@ -57,7 +57,7 @@ class SweepSettings(Section):
 
 @dataclass(frozen=True)
 class Plan:
-    """It composes each trial's config, so it is a second door to typed settings."""
+    """What a sweep is to try. It composes each trial's config, and reads that into typed settings."""
 
     command: str
     master: DictConfig  # Hydra's whole config, without what is swept

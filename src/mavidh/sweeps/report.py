@@ -95,6 +95,8 @@ def summary(board: Leaderboard, plan: Plan) -> str:
         lines.append("These trials were measured on different films: see cv/films in leaderboard.csv.")
     if board.winner is not board.best:
         margin = plan.sweep.standard_errors
-        lines.append(f"The winner is the simplest trial within {margin:g} standard error(s) of the best.")
+        lines.append(
+            f"The winner is the first-written trial within {margin:g} standard error(s) of the best."
+        )
     lines += ["To train and register the winner:", f"  {plan.winning_command(board.winner.params)}"]
     return redact("\n".join(lines))

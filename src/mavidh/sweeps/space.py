@@ -1,6 +1,7 @@
 """The settings that a sweep varies, from Hydra's sweep syntax."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from typing import Any, Self
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override
+from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString
 from optuna import Trial
 
 from mavidh.errors import MavidhError
@@ -158,12 +159,13 @@ def read_space(
         axes = []
         for key, values in entries.items():
             options = values if isinstance(values, Mapping) else {}
-            listed = (
-                ",".join(map(str, values)).replace("None", "null")
-                if isinstance(values, list | Mapping)
-                else values
-            )
-            branches = {str(name): read(each or {}, f"{suffix} ({name})") for name, each in options.items()}
+            if isinstance(values, list | Mapping):
+                listed = ",".join(map(_as_override, values))
+            else:  # text is in Hydra's sweep syntax already
+                listed = values if isinstance(values, str) else _as_override(values)
+            branches = {
+                _as_override(name): read(each or {}, f"{suffix} ({name})") for name, each in options.items()
+            }
             axis = Axis.of(parser.parse_override(f"{key}={listed}"))
             axes.append(replace(axis, name=_bare(key) + suffix, branches=branches))
         return Space(tuple(axes))
@@ -177,6 +179,17 @@ def read_space(
         elif override.key_or_group.partition(".")[0] != "sweep":
             fixed.append(argument)
     return space, fixed
+
+
+def _as_override(value: Any) -> str:
+    """One value from a YAML file, in Hydra's grammar."""
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_as_override(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_as_override, value))}]"
+    if isinstance(value, str) and not re.fullmatch(r"[\w./:@$+{}-]+|\[.*\]", value):
+        return QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value)
 
 
 def _bare(key: str) -> str:

@@ -67,7 +67,7 @@ class Study:
             self.stored.tell(trial.number, value, state)
 
     def unfinished(self) -> list[FrozenTrial]:
-        """Once no worker has a trial."""
+        """The trials that did not end. It first waits for the workers to let go of theirs."""
         for trial in self.trials(TrialState.RUNNING):
             with FileLock(self._lock(trial)):
                 pass

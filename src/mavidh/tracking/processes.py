@@ -36,7 +36,7 @@ def others_alive(folder: Path) -> list[Path]:
 
 @contextmanager
 def ended_processes() -> Iterator[set[str]]:
-    """They are forgotten once the block has dealt with them."""
+    """The names of the processes that have died. Their locks are deleted if the block ends without error."""
     ended = [path for path in _folder().glob("*") if not is_held(path)]
     yield {path.name for path in ended}
     for path in ended:

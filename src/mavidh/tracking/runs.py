@@ -4,13 +4,11 @@ import csv
 import io
 import json
 import math
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
-from getpass import getuser
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -23,8 +21,10 @@ from mavidh import __version__
 from mavidh.errors import MavidhError, redact
 from mavidh.inference.bundle import MANIFEST
 from mavidh.tracking.headlines import is_worth_a_metric
+from mavidh.tracking.local_paths import restore_paths, shorten_paths
 from mavidh.tracking.migrations import migrate_config
 from mavidh.tracking.processes import ended_processes, has_ended, this_process
+from mavidh.tracking.provenance import USER, VERSION, git_state, user_name
 from mavidh.tracking.shared_graphs import share_graphs
 from mavidh.tracking.store import client, experiment_id
 
@@ -39,6 +39,7 @@ SEGMENTER_RUN = "mavidh.segmenter_run"  # on a run whose segmenter was not taken
 NETWORK_RUN = "mavidh.network_run"  # on a run whose features were fine-tuned for it
 COMMAND = "mavidh.command"  # on a run that no settings made: the command that did
 _PROCESS = "mavidh.process"
+_PATHS = "mavidh.local_paths"  # what the config's short paths stand for, as JSON
 _SOURCE = {"mlflow.source.name": "mavidh", "mlflow.source.type": "LOCAL"}
 
 
@@ -51,7 +52,7 @@ class Run:
         cls, experiment: str, name: str | None, *, config: Mapping[str, Any], tags: Mapping[str, str]
     ) -> Self:
         """A new run that holds `config` whole, and flat as its parameters."""
-        provenance = {"mlflow.user": getuser(), "mavidh.version": __version__, **_SOURCE, **git_state()}
+        provenance = {USER: user_name(), VERSION: __version__, **_SOURCE, **git_state()}
         tags = {key: redact(value) for key, value in {**provenance, **tags, _PROCESS: this_process()}.items()}
         run = cls(client().create_run(experiment_id(experiment), tags=tags, run_name=name).info.run_id)
         run._log_config(config)
@@ -72,14 +73,13 @@ class Run:
 
     @classmethod
     def get(cls, run_id: str) -> Self:
-        try:
-            return cls(client().get_run(run_id).info.run_id)
-        except MlflowException as error:
-            raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
+        if (run := cls.find(run_id)) is None:
+            raise MavidhError(f"Cannot open the run {run_id}: this store has no such run.")
+        return run
 
     @classmethod
     def find(cls, run_id: str) -> Self | None:
-        """None if the store says that it has no such run. A store that does not answer is an error."""
+        """None if the store says that it has no such run. MLflow's other errors pass through."""
         if not run_id.isalnum():
             return None
         try:
@@ -87,7 +87,7 @@ class Run:
         except MlflowException as error:
             if error.error_code == "RESOURCE_DOES_NOT_EXIST":
                 return None
-            raise MavidhError(f"Cannot open the run {run_id}: {error}") from error
+            raise
 
     @classmethod
     def latest(cls, experiment: str, key: str, *, finished: bool | None = True) -> Self | None:
@@ -147,8 +147,8 @@ class Run:
         return dict(sorted({point.step: point.value for point in points}.items()))
 
     def config(self) -> dict[str, Any]:
-        """The config that the run logged, with today's names for what has moved since."""
-        return migrate_config(json.loads(self.read(CONFIG)))
+        """The config that the run logged, with its full paths and today's names for what has moved."""
+        return read_config(self.read(CONFIG), self.tags)
 
     def set_tags(self, tags: Mapping[str, str]) -> None:
         client().log_batch(self.id, tags=[RunTag(key, redact(value)) for key, value in tags.items()])
@@ -189,6 +189,8 @@ class Run:
         try:
             return Path(client().download_artifacts(self.id, artifact, str(folder)))
         except (MlflowException, OSError) as error:
+            if self.has(artifact):  # an outage must not pass for missing evidence
+                raise
             raise MavidhError(f"The run {self.id} has no {artifact}: {error}") from error
 
     def read(self, artifact: str) -> bytes:
@@ -196,9 +198,15 @@ class Run:
             return self.download(artifact, Path(scratch)).read_bytes()
 
     def _log_config(self, config: Mapping[str, Any]) -> None:
-        text = redact(json.dumps(config, indent=2))
-        client().log_batch(self.id, params=[Param(*each) for each in flatten(json.loads(text)).items()])
-        client().log_text(self.id, text, CONFIG)
+        shown, full_paths = shorten_paths(json.loads(redact(json.dumps(config))))
+        params = [Param(*each) for each in flatten(shown).items()]
+        client().log_batch(self.id, params=params, tags=[RunTag(_PATHS, json.dumps(full_paths))])
+        client().log_text(self.id, json.dumps(shown, indent=2), CONFIG)
+
+
+def read_config(logged: bytes, tags: Mapping[str, str]) -> dict[str, Any]:
+    """From a run's `config.json` and its tags."""
+    return migrate_config(restore_paths(json.loads(logged), json.loads(tags.get(_PATHS, "{}"))))
 
 
 def _datasets(tags: Mapping[str, str]) -> Iterator[DatasetInput]:
@@ -257,16 +265,3 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         elif not key.startswith("_"):
             flat[prefix + key] = str(value)
     return flat
-
-
-@cache
-def git_state() -> dict[str, str]:
-    """The commit of the checkout that this code runs from. An installed wheel has only its version."""
-    checkout = Path(__file__).parents[3]
-    if not (checkout / ".git").exists():
-        return {}
-    describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    commit, _, dirty = subprocess.run(
-        describe, cwd=checkout, capture_output=True, text=True
-    ).stdout.partition("-")
-    return {"mlflow.source.git.commit": commit.strip(), "mavidh.uncommitted_changes": str(bool(dirty))}

@@ -7,7 +7,7 @@ from mavidh.project import ARTIFACTS, local_database
 from mavidh.serving.connection import client
 
 NOTE = "mlflow.note.content"  # the tag that holds a description
-# For an address, since a new browser starts on the pages for language models.
+# Without this in its address, a new browser starts on the pages for language models.
 WORKFLOW = "workflowType=machine_learning"
 # Without it, MLflow's UI opens an experiment on its pages for language models, which show no runs.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}

@@ -4,10 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlflow.exceptions import MlflowException
-
 from mavidh.project import local_database
-from mavidh.tracking.runs import CONFIG, Run, search_runs
+from mavidh.tracking.runs import CONFIG, Run, read_config, search_runs
 from mavidh.tracking.store import client, experiment_id
 
 _RECORD = "run.json"
@@ -51,17 +49,13 @@ def export_run(run: Run, folder: Path) -> None:
 def import_run(folder: Path, tags: Mapping[str, str]) -> Run:
     """The exported run if this store has it, and otherwise a copy of it, made once, with `tags` added."""
     record = json.loads((folder / _RECORD).read_bytes())
-    try:
-        if client().get_run(record["id"]).info.lifecycle_stage == "active":
-            return Run(record["id"])
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
+    if (own := Run.find(record["id"])) and client().get_run(own.id).info.lifecycle_stage == "active":
+        return own
     query = f"tags.`{_ORIGIN}` = '{record['id']}' and status = 'FINISHED'"
     if copies := client().search_runs([experiment_id(record["experiment"])], query, max_results=1):
         return Run(copies[0].info.run_id)
     config, tags = (
-        json.loads((folder / CONFIG).read_bytes()),
+        read_config((folder / CONFIG).read_bytes(), record["tags"]),
         {**record["tags"], **tags, _ORIGIN: record["id"]},
     )
     with Run.create(record["experiment"], None, config=config, tags=tags).active() as run:

@@ -7,13 +7,14 @@ from torch import Tensor, nn
 _CHANNELS_FIRST = ("mps",)
 
 
-def fastest_device(accelerator: str) -> torch.device:
-    """The device that Lightning takes for `accelerator`."""
-    if accelerator not in ("auto", "gpu"):
-        return torch.device(accelerator)
-    if torch.backends.mps.is_available():
-        return torch.device("mps")
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def fastest_device(accelerator: str, devices: int | list[int] = 1) -> torch.device:
+    """The first device that Lightning takes for `accelerator` and `devices`."""
+    if accelerator in ("auto", "gpu"):
+        accelerator = "cuda" if torch.cuda.is_available() else "cpu"
+        accelerator = "mps" if torch.backends.mps.is_available() else accelerator
+    return torch.device(
+        accelerator, devices[0] if isinstance(devices, list) and accelerator == "cuda" else None
+    )
 
 
 def fastest_precision(accelerator: str) -> str:

@@ -136,7 +136,7 @@ class _ProgressBar(Callback):
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self._bar = progress(None, self._title, total=int(trainer.estimated_stepping_batches))
-        self._bar.disable = not trainer.is_global_zero
+        self._bar.disable |= not trainer.is_global_zero
         self._bar.update(trainer.global_step)
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:

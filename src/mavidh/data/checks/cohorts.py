@@ -15,7 +15,6 @@ Fault = tuple[int, str]
 def cell_faults(films: pd.DataFrame, scales: Sequence[Scale]) -> Iterator[Fault]:
     """Values that could be read, but cannot be right."""
     ranges = [rating_ranges(scale, films) for scale in scales]
-    spelling: dict[str, str] = {}
     for position, film in zip(films.index, films.to_dict("records"), strict=True):
         for columns in ranges:
             off_scale = [
@@ -25,11 +24,16 @@ def cell_faults(films: pd.DataFrame, scales: Sequence[Scale]) -> Iterator[Fault]
             ]
             # The later ones may only be sums or means of the first.
             yield from ((position, cause) for cause in off_scale[:1])
-        patient = film["patient"]
-        if (first := spelling.setdefault(patient.casefold(), patient)) != patient:
-            yield position, f"patients {patient} and {first} differ only in letter case; write one id one way"
         if film["icu_release"] < film["icu_admission"]:
             yield position, "icu_release comes before icu_admission; both are days from the film to the event"
+
+
+def spelling_faults(films: pd.DataFrame) -> Iterator[Fault]:
+    """One patient who is written in two ways would fall into two folds."""
+    spelling: dict[str, str] = {}
+    for position, patient in zip(films.index, films["patient"], strict=True):
+        if (first := spelling.setdefault(patient.casefold(), patient)) != patient:
+            yield position, f"patients {patient} and {first} differ only in letter case; write one id one way"
 
 
 def file_faults(films: pd.DataFrame, survey: Survey) -> Iterator[Fault]:

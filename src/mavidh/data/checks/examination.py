@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
+from typing import Any
 
 import pandas as pd
 
@@ -81,51 +82,15 @@ class Examination:
 
 
 def find_problems(
-    training: Cohort,
-    validation: Cohort,
-    masks: MaskSet | None,
-    *,
-    folds: int,
-    labels: LabelSet = given,
-    task: Task = _BINARY,
-    also_train: Sequence[Cohort] = (),
-    also_report: Mapping[str, Cohort] = _NO_REPORTS,
+    training: Cohort, validation: Cohort, masks: MaskSet | None, **options: Any
 ) -> list[Problem]:
     """Everything that would stop `prepare_data`. The arguments are `Examination`'s."""
-    return Examination(
-        training,
-        validation,
-        masks,
-        folds=folds,
-        labels=labels,
-        task=task,
-        also_train=also_train,
-        also_report=also_report,
-    ).problems
+    return Examination(training, validation, masks, **options).problems
 
 
-def prepare_data(
-    training: Cohort,
-    validation: Cohort,
-    masks: MaskSet | None,
-    *,
-    folds: int,
-    labels: LabelSet = given,
-    task: Task = _BINARY,
-    also_train: Sequence[Cohort] = (),
-    also_report: Mapping[str, Cohort] = _NO_REPORTS,
-) -> Prepared:
+def prepare_data(training: Cohort, validation: Cohort, masks: MaskSet | None, **options: Any) -> Prepared:
     """Raises one `DataError` that lists every problem: a `LeakError` when an overlap is among them."""
-    examination = Examination(
-        training,
-        validation,
-        masks,
-        folds=folds,
-        labels=labels,
-        task=task,
-        also_train=also_train,
-        also_report=also_report,
-    )
+    examination = Examination(training, validation, masks, **options)
     if examination.problems:
         raise (LeakError if examination.leaks else DataError)(examination.problems)
     return examination.prepared

@@ -46,7 +46,7 @@ def find_overlap(
     if by_stem:
         keys.append((SAME_STEM, _stems(films), _stems(others)))
     if by_patient:
-        keys.append((SAME_PATIENT, films["patient"].tolist(), others["patient"].tolist()))
+        keys.append((SAME_PATIENT, *_comparable_ids(films["patient"], others["patient"])))
     for evidence, ours, theirs in keys:
         name_of = dict(zip(theirs, names, strict=True))
         for position, key in enumerate(ours):
@@ -122,6 +122,14 @@ def _same_pictures(
     positions, other_positions = list(ours), list(theirs)
     matches = match_pictures(list(ours.values()), None if others is None else list(theirs.values()))
     return ((positions[film], other_positions[other], similarity) for film, other, similarity in matches)
+
+
+def _comparable_ids(ours: pd.Series, theirs: pd.Series) -> tuple[list[str], list[str]]:
+    """In one case. A spreadsheet drops leading zeros, so they count only if both tables still have some."""
+    sides = [ids.astype(str).str.casefold() for ids in (ours, theirs)]
+    if not all(ids.str.fullmatch(r"0\d+").any() for ids in sides):
+        sides = [ids.str.replace(r"^0+(?=\d+$)", "", regex=True) for ids in sides]
+    return sides[0].tolist(), sides[1].tolist()
 
 
 def _stems(films: pd.DataFrame) -> list[str]:

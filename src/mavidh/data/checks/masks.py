@@ -60,7 +60,7 @@ def _fault(parts: list[np.ndarray], opaque: list[np.ndarray], inspection: Inspec
     pixels = cv2.equalizeHist(film.pixels)
     fits = {fault: _fit(pixels, other) for fault, other in others.items()}
     likeliest = max(fits, key=fits.__getitem__)
-    # By its size, as a negative's lungs are bright.
+    # The sign of the mask's own fit is ignored, since a negative's lungs are bright.
     return likeliest if fits[likeliest] > abs(_fit(pixels, lungs)) + _BETTER_FIT else ""
 
 

@@ -4,6 +4,9 @@ from collections.abc import Container, Iterable, Sequence
 
 import pandas as pd
 
+from mavidh.data.ratings import rating_ranges
+from mavidh.tasks.scale import Scale
+
 REPEATED = "a repeated picture"
 REPEATED_IN_CONFLICT = "a repeated picture, labelled otherwise than the copy that is kept"
 RATED_OTHERWISE = "a repeated picture, rated otherwise than the copy that is kept"
@@ -30,12 +33,12 @@ def without_repeats(
     duplicates: Iterable[tuple[int, int]],
     *,
     preferred: Container[int] = (),
-    ratings: Sequence[str] = (),
+    scales: Sequence[Scale] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """(kept, dropped). The first copy stays, and takes from the others whatever it does not know.
 
     `duplicates` are pairs of index values; those that `films` lacks only link other copies. A `preferred`
-    row stays before an earlier one. `ratings` are the columns of the scales' totals.
+    row stays before an earlier one. Nothing of a scale is taken from a copy that has another total on it.
     """
     copies_of: dict[int, set[int]] = {}
     for pair in duplicates:
@@ -47,18 +50,22 @@ def without_repeats(
         first = min(copies_of[row].intersection(films.index), key=lambda copy: (copy not in preferred, copy))
         if first == row:
             continue
-        for column in films.columns.difference(_OF_THE_COPY):
+        disputed = [scale for scale in scales if _differs(films.loc[row], kept.loc[first], scale.name)]
+        skipped = [*_OF_THE_COPY, *(column for scale in disputed for column in rating_ranges(scale, films))]
+        for column in films.columns.difference(skipped):
             if _says_nothing(kept[column]).loc[first]:
                 kept.loc[first, column] = films.loc[row, column]
-        conflicts = [
-            reason
-            for reason, columns in ((REPEATED_IN_CONFLICT, _OUTCOMES), (RATED_OTHERWISE, ratings))
-            for column in films.columns.intersection(columns)
-            if pd.notna(films.loc[row, column]) and films.loc[row, column] != kept.loc[first, column]
-        ]
-        evidence[row], match[row] = (*conflicts, REPEATED)[0], films["name"][first]
+        if any(_differs(films.loc[row], kept.loc[first], column) for column in _OUTCOMES):
+            evidence[row] = REPEATED_IN_CONFLICT
+        else:
+            evidence[row] = RATED_OTHERWISE if disputed else REPEATED
+        match[row] = films["name"][first]
     dropped = films.loc[list(evidence)].assign(evidence=list(evidence.values()), match=list(match.values()))
     return kept.drop(index=dropped.index), dropped
+
+
+def _differs(copy: pd.Series, kept: pd.Series, column: str) -> bool:
+    return pd.notna(copy.get(column)) and pd.notna(kept.get(column)) and copy[column] != kept[column]
 
 
 def _says_nothing(column: pd.Series) -> pd.Series:

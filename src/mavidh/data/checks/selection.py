@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mavidh.data.checks.cohorts import Fault, cell_faults, duplicate_faults, file_faults
+from mavidh.data.checks.cohorts import Fault, cell_faults, duplicate_faults, file_faults, spelling_faults
 from mavidh.data.checks.leaks import (
     PATIENT_OF_MATCH,
     LeakError,
@@ -62,7 +62,10 @@ def select_films(
     # A copy is left out where either side allows it. Between two strict sets it is a problem.
     duplicates = find_duplicates(films, survey=survey)
     mended = [pair for pair in duplicates if not strict.issuperset(pair)]
-    refused = dict(duplicate_faults(films, [pair for pair in duplicates if strict.issuperset(pair)]))
+    across_sets = [
+        *spelling_faults(films),
+        *duplicate_faults(films, [pair for pair in duplicates if strict.issuperset(pair)]),
+    ]
     merged = merge_patients(films, duplicates=mended)
 
     faults: list[list[Fault]] = []
@@ -72,7 +75,7 @@ def select_films(
         ledger.pass_over(film_set, cohort.passed_over)
         found = ledger.place(film_set, cohort.problems, own["row"], lambda problem: problem.row)
         found += [*file_faults(own, survey), *cell_faults(own, cohort.scales)]
-        found += [(position, cause) for position, cause in refused.items() if position in own.index]
+        found += [(position, cause) for position, cause in across_sets if position in own.index]
         ledger.report(film_set, own, found)
         faults.append(found)
         # A user's own ids must be compared as they were written.
@@ -85,8 +88,7 @@ def select_films(
         rest = merged[(owner == number) & ~merged.index.isin(overlapping)]
         rest = _drop_patients(film_set, rest, rest["patient"].isin(leaked), ledger)
         usable += list(ledger.usable(film_set, rest, faults[number]).index)
-    totals = [scale.name for scale in pooled.scales]
-    kept, repeats = without_repeats(merged.loc[usable], mended, preferred=strict, ratings=totals)
+    kept, repeats = without_repeats(merged.loc[usable], mended, preferred=strict, scales=pooled.scales)
     for number, film_set in enumerate(sets):
         ledger.drop(film_set, repeats[owner[repeats.index] == number])
 

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from mavidh.data.mask_sets.files import locate_files, locate_v7, read_mask
+from mavidh.data.mask_sets.files import locate_files, locate_v7
 from mavidh.data.mask_sets.pairing import Pairing, pair_masks
 from mavidh.data.problems import DataError, Problem
 from mavidh.data.sources.cohen import load_cohen
@@ -15,7 +15,7 @@ from mavidh.data.table.cells import Cells
 from mavidh.data.table.spreadsheet import read_table
 from mavidh.errors import MavidhError
 
-__all__ = ["NLM_STEPS", "MaskSet", "load_covid_qu_ex", "load_folder", "load_nlm", "load_v7", "read_mask"]
+__all__ = ["NLM_STEPS", "MaskSet", "load_covid_qu_ex", "load_folder", "load_nlm", "load_v7"]
 
 NLM_STEPS = """\
 Montgomery, Shenzhen and JSRT must be fetched by hand. The segmenter also learns from any that are there.
@@ -36,7 +36,7 @@ _HEART_INCLUDED = {"v7": True, "folder": None} | dict.fromkeys((*_NLM, "covid_qu
 
 @dataclass(frozen=True, eq=False)
 class MaskSet:
-    """`films` has the columns file, name, patient, source and masks; `read_mask` takes a value of the last.
+    """`films` has the columns file, name, patient, source and masks; `read_parts` takes a value of the last.
     It may have `opacities`, which locate a mask of the opaque parts of the lungs or are empty, and
     `published_split`, which is "train", "test" or empty.
 

@@ -60,7 +60,7 @@ def _stem(path: Path) -> str:
 def _image_files(folder: Path) -> list[Path]:
     return sorted(
         path
-        for path in folder.rglob("*")
+        for path in folder.rglob("*", recurse_symlinks=True)
         if path.is_file()
         and path.suffix.casefold() not in _NOT_IMAGES
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)

@@ -92,8 +92,8 @@ class Cells:
                 self.complain_of(row, column, "a ditto mark, a formula or an error; write the id itself")
         return ids
 
-    def numbers(self, column: str, *, skip: Container[int] = ()) -> pd.Series:
-        """The rows in `skip` are unknown, and are not reported."""
+    def numbers(self, column: str, *, skip: Container[int] = (), limits: bool = False) -> pd.Series:
+        """The rows in `skip` are unknown, and are not reported. With `limits`, a lab's `<5` is 5."""
         text = self.text(column)
         has_commas = text.str.contains(",").any()
         has_decimal_points = any(_is_decimal(cell, ".") for cell in text)
@@ -101,7 +101,8 @@ class Cells:
         doubtful = "" if self._delimiter == ";" and not has_decimal_points else ","
         if has_commas or (self._may_group_with_points and not has_decimal_points):
             doubtful += "."
-        return self._parse(column, lambda cell: _number(cell, doubtful), np.nan, skip)
+        signs = "<>\u2264\u2265= " if limits else ""
+        return self._parse(column, lambda cell: _number(cell.lstrip(signs), doubtful), np.nan, skip)
 
     def projections(self, column: str) -> pd.Series:
         return self._parse(column, _projection, "")

@@ -8,6 +8,8 @@ from unicodedata import normalize
 #: The rows of a file that hold something, by row number, each with its cells as text.
 Records = dict[int, list[str]]
 
+_FILE_NAME = re.compile(r"#\S+\.[A-Za-z]\w{1,3}")  # such as #12.png, in a list of films
+
 
 def column_key(name: str) -> str:
     """`Patient ID`, `patient-id` and `patient_id` name one column."""
@@ -22,7 +24,7 @@ def count_named(cells: Iterable[str], required: set[str]) -> int:
 def is_comment(cells: list[str]) -> bool:
     # "#12" may be a patient, "#" the name of a column, and "####" a value too wide for its cell.
     if not any(cells[1:]):
-        return cells[0].startswith(("#", "```"))
+        return cells[0].startswith(("#", "```")) and not _FILE_NAME.fullmatch(cells[0])
     return cells[0].startswith(("##", "```")) and bool(cells[0].strip("#"))
 
 
@@ -34,5 +36,5 @@ def header_row(records: Records, required: set[str]) -> int:
     # A title fills fewer cells than the header, which fills at least as many as most rows do.
     filled = {row: sum(map(bool, cells)) for row, cells in records.items()}
     counts = Counter(filled.values())
-    usual = max(counts, key=lambda width: (counts[width] * width, width))
-    return next(row for row, width in filled.items() if width >= usual)
+    commonest = max(counts, key=lambda width: (counts[width] * width, width))
+    return next(row for row, width in filled.items() if width >= commonest)

@@ -20,6 +20,7 @@ from mavidh.errors import MavidhError
 from mavidh.tasks.scale import Scale, known_scales
 
 _PLAIN = (*(column for column in COLUMNS if column not in ("name", "row")), "date", "modality", "reader")
+_SHARED = {"file", "patient", "went_icu"}  # these keep their meaning when they also serve as another column
 
 
 def load_table(
@@ -37,17 +38,18 @@ def load_table(
     So is one that has a built-in scale's name and does not fit it, unless that scale is reserved, mapped or
     among `scales`: then its cells are problems.
     """
-    path = Path(csv).expanduser().resolve()
+    given = Path(csv).expanduser()
+    path = given.parent.resolve() / given.name  # DVC and git-annex link a table to a file in their cache
     name, known = name or path.stem, known_scales(scales)
     mapped = {column_key(ours): str(theirs) for ours, theirs in (columns or {}).items()}
     _check_mapping(mapped, known)
     table = read_table(path, required=list(({"file": "file", "patient": "patient"} | mapped).values()))
     if table.empty:
         raise MavidhError(f"The table {path} has a header and no rows.")
-    # A column that is mapped to a name of ours is no rating or lab value under its own name.
+    # A column that is mapped to a name of ours is not read again under its own name.
     claimed = {column_key(theirs) for theirs in mapped.values()}
     further = {key: key for key in table if key not in claimed and _is_readable(key, known)}
-    theirs = {ours: ours for ours in _PLAIN} | further | mapped
+    theirs = {ours: "" if ours in claimed - _SHARED else ours for ours in _PLAIN} | further | mapped
 
     cells = Cells(table, source=name, names=theirs["file"])
     films = _plain_columns(cells, theirs, path.parent)
@@ -117,7 +119,9 @@ def _optional_columns(cells: Cells, theirs: Mapping[str, str]) -> pd.DataFrame:
     subsets = Columns.of(theirs).subsets.values()
     return pd.DataFrame(
         {
-            ours: cells.answers(column).eq(1) if ours in subsets else cells.numbers(column)
+            ours: cells.answers(column).eq(1)
+            if ours in subsets
+            else cells.numbers(column, limits=ours.startswith("lab_"))
             for ours, column in theirs.items()
             if is_optional_column(ours)
         }

@@ -29,6 +29,12 @@ def timeline(cells: Cells, columns: Mapping[str, str], patients: pd.Series) -> d
         days[ours], dated = _days_or_dates(cells, columns[ours], found[ours])
         dates[ours] = _ordinals(cells, columns[ours], dated, table_orders)
 
+    if set(days["icu_admission"].dropna()) == {0, 1} and days["icu_admission"].notna().all():
+        cells.complain(
+            None,
+            f"{columns['icu_admission']} is 0 or 1 for every film, but must count the days from the film to"
+            " the admission. If it says who was admitted, name it went_icu",
+        )
     counts_days = days["day"].notna().any()
     # A table that counts its own days needs no `date`, which may then be in any form.
     if counts_days and all(dates[event].isna().all() for event in EVENTS):

@@ -9,8 +9,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from mavidh.data.columns import Columns, prediction_column
 from mavidh.data.splits import patient_folds
 from mavidh.errors import MavidhError
-from mavidh.evaluation.metrics.out_of_fold import threshold_for
 from mavidh.evaluation.metrics.performance import HELD_OUT_SCORE
+from mavidh.evaluation.metrics.thresholds import threshold_for
 from mavidh.tasks.calibration import Calibration, log_odds
 from mavidh.tasks.task import Task
 

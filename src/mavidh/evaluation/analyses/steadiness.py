@@ -18,7 +18,7 @@ UNALTERED = "unaltered"
 class Steadiness:
     """`moves` has a row for each alteration.
 
-    Its `usual` is the most that nine films in ten move, on the `scale` or else in the score. `largest` is the
+    Its `p90` is the most that nine films in ten move, on the `scale` or else in the score. `largest` is the
     score's largest move, and `refused` counts films.
     """
 
@@ -27,8 +27,8 @@ class Steadiness:
     moves: pd.DataFrame
 
     def metrics(self) -> dict[str, float]:
-        usual, lettering = self.moves["usual"], self.moves["largest"][list(LETTERING)]
-        return usual.to_dict() | {"worst": usual.max(), "largest_by_text": lettering.max()}
+        p90, lettering = self.moves["p90"], self.moves["largest"][list(LETTERING)]
+        return p90.to_dict() | {"worst": p90.max(), "largest_by_text": lettering.max()}
 
 
 def measure_steadiness(answers: pd.DataFrame, manifest: Manifest) -> Steadiness:
@@ -44,7 +44,7 @@ def measure_steadiness(answers: pd.DataFrame, manifest: Manifest) -> Steadiness:
     of_total = moves(prediction_column(scale.name), np.ptp(scale.total_range)) if scale else of_score
     refused = answers["score"].isna().groupby(answers["alteration"]).sum()[list(ALTERATIONS)]
     table = {
-        "usual": of_total.quantile(0.9, interpolation="higher"),
+        "p90": of_total.quantile(0.9, interpolation="higher"),
         "largest": of_score.max(),
         "refused": refused,
     }

@@ -104,19 +104,6 @@ def auroc_interval(
     return Interval.of(bootstrap(auroc, films, "label", column, resamples=resamples, seed=seed))
 
 
-def paired_auroc_difference(
-    films: pd.DataFrame, first: str, second: str, *, resamples: int = RESAMPLES, seed: int = 0
-) -> Interval:
-    """The AUROC of `first` less that of `second`, on the films that both scored and the same resamples."""
-    ours, theirs = (
-        bootstrap(
-            auroc, films, "label", column, rows=known(films, first, second), resamples=resamples, seed=seed
-        )
-        for column in (first, second)
-    )
-    return Interval.of(ours - theirs)
-
-
 @lru_cache(maxsize=2)  # a report measures many statistics in turn on the same patients
 def _draws(patients: int, resamples: int, seed: int) -> np.ndarray:
     draws = np.random.default_rng(seed).multinomial(patients, [1 / patients] * patients, resamples)

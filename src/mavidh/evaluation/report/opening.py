@@ -92,7 +92,7 @@ def _weaknesses(sections: Sequence[Section]) -> Iterator[str]:
         if ahead := [title(name) for name, found in comparisons.items() if found.verdict == "model behind"]:
             yield f"tells the labels of {section.title} apart worse than {_listed(ahead)}"
     if steadiness := next((section.steadiness for section in sections if section.steadiness), None):
-        moves, scale = steadiness.moves["usual"], steadiness.scale
+        moves, scale = steadiness.moves["p90"], steadiness.scale
         name, (low, high) = (scale.title, scale.total_range) if scale else ("score", (0, 1))
         if moves.max() > _NOTABLE * (high - low):
             cause = ALTERATION_TITLES[str(moves.idxmax())]

@@ -170,7 +170,7 @@ def rating_figures(prefix: str, ratings: Mapping[str, Agreement], task: Task) ->
 
 
 def _threshold(cohort: ScoredCohort, manifest: Manifest) -> float | None:
-    """It stands in only for films that have no threshold of their own."""
+    """The threshold for films that have none of their own. None if the cohort has another outcome."""
     if cohort.outcome and not cohort.outcome.as_trained:
         return None
     if manifest.threshold is None and known(cohort.films, "threshold").any():

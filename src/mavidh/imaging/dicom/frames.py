@@ -29,9 +29,8 @@ def decode_frame(dataset: Dataset) -> np.ndarray:
         return pixel_array(dataset)
     if syntax == uid.RLELossless:
         return pixel_array(dataset, decoding_plugin="pydicom")
-    if (
-        syntax in HIGH_THROUGHPUT
-    ):  # Pillow's OpenJPEG decodes these too, though pydicom does not offer them to it
+    # Pillow's OpenJPEG decodes these too, though pydicom does not offer them to it.
+    if syntax in HIGH_THROUGHPUT:
         syntax = dataset.file_meta.TransferSyntaxUID = uid.JPEG2000
     if syntax not in (*LOSSY_JPEG, *OTHER_JPEG, *JPEG_2000):
         name = f" ({syntax.name})" if syntax in uid.AllTransferSyntaxes else ""
@@ -88,6 +87,8 @@ def _decompress_with_gdcm(dataset: Dataset, frame: bytes, bits: int) -> None:
     )
     if child.returncode == -9:  # SIGKILL, as the kernel sends it
         raise MemoryError
+    if b"ImportError" in child.stderr or b"ModuleNotFoundError" in child.stderr:
+        raise ImportError(f"GDCM does not load: {child.stderr.decode(errors='replace').splitlines()[-1]}")
     # Where data is missing, GDCM fills in the rest and only prints a line.
     if child.returncode or b"premature end" in child.stderr.lower():
         raise Refusal("the DICOM file's compressed pixels are damaged or cut short")

@@ -28,6 +28,7 @@ class Distillation:
         seed: int,
         accelerator: str,
         precision: str | None,
+        devices: int | list[int] = 1,
     ) -> None:
         """Train `student` in place. `views` is (films, 2, size, size) in 8 bits: lungs, and their masks."""
         train(
@@ -35,5 +36,5 @@ class Distillation:
             DistillationDataModule(views, batch_size=self.batch_size, steps=self.steps, seed=seed),
             title="Distilling the extractor",
             seed=seed,
-            options={"accelerator": accelerator, "precision": precision},
+            options={"accelerator": accelerator, "devices": devices, "precision": precision},
         )

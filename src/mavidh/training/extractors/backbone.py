@@ -75,7 +75,9 @@ class _TransformersModel(nn.Module):
             kind: Any = MODEL_FOR_BACKBONE_MAPPING[
                 type(AutoConfig.from_pretrained(model, trust_remote_code=False))
             ]
-            self.network = kind.from_pretrained(model, out_indices=list(layers), **options)
+            self.network = kind.from_pretrained(
+                model, out_indices=list(layers), **{"dtype": torch.float32} | options
+            )
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise MavidhError(
                 f"transformers could not load layers {list(layers)} of {model}: {error}"

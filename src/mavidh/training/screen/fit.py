@@ -16,7 +16,7 @@ from mavidh.training.trainer import train
 
 
 def small_film(source: Source) -> np.ndarray:
-    """As the screen learns from it."""
+    """The film at the size that the screen learns from."""
     return resize(read_film(source, size=2 * DRAWN_AT).pixels, DRAWN_AT)
 
 

@@ -58,8 +58,8 @@ class ScreenNetwork(nn.Module):
         centre, covariance = seen.mean(0), np.cov(seen.T)
         shrunk = covariance + _SHRINKAGE * covariance.diagonal().mean() * np.eye(len(centre))
         whitening = np.linalg.cholesky(np.linalg.inv(shrunk))
-        usual = features[unseen, 0] if unseen.any() else seen
-        whitening /= np.median(np.linalg.norm((usual - centre) @ whitening, axis=1))
+        typical = features[unseen, 0] if unseen.any() else seen
+        whitening /= np.median(np.linalg.norm((typical - centre) @ whitening, axis=1))
         self.centre.copy_(torch.from_numpy(centre.astype(np.float32)))
         self.whitening.copy_(torch.from_numpy(whitening.astype(np.float32)))
 

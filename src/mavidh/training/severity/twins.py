@@ -22,7 +22,7 @@ _FLOOR = 1e-3  # of the features' whole variance; a direction that varies less t
 def altered(lungs: Lungs, finder: LungFinder) -> Lungs:
     """It goes through the reader and the segmenter too, since their wavering also moves a score."""
     try:
-        return finder.find(alter_at_random(lungs.film.unsquashed(), _chance(lungs)))
+        return finder.find(alter_at_random(lungs.film.unsquashed(), _rng_for(lungs)))
     except Refusal:
         return lungs
 
@@ -30,7 +30,7 @@ def altered(lungs: Lungs, finder: LungFinder) -> Lungs:
 def shifted(lungs: Lungs, finder: LungFinder) -> Lungs:
     """A transformer's features jump when the crop moves by a fraction of a patch."""
     box = lungs.box
-    return replace(lungs, box=Box(*_chance(lungs).normal(box, _SHIFT * (box.right - box.left)).tolist()))
+    return replace(lungs, box=Box(*_rng_for(lungs).normal(box, _SHIFT * (box.right - box.left)).tolist()))
 
 
 TWINS: dict[str, Callable[[Lungs, LungFinder], Lungs]] = {twin.__name__: twin for twin in (altered, shifted)}
@@ -77,6 +77,6 @@ def _covariance(deviations: np.ndarray, blocks: int) -> np.ndarray:
     return rows.T @ rows / len(rows)
 
 
-def _chance(lungs: Lungs) -> np.random.Generator:
+def _rng_for(lungs: Lungs) -> np.random.Generator:
     """A film has the same twin in every run."""
     return np.random.default_rng(zlib.crc32(lungs.film.pixels.tobytes()))

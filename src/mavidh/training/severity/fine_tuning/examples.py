@@ -49,7 +49,7 @@ class Examples:
         return metrics | self._map_dice(maps)
 
     def _map_dice(self, maps: np.ndarray) -> dict[str, float]:
-        """Of the films that have some opacity."""
+        """The mean Dice of `maps`, over the films that have some opacity."""
         overlaps = []
         for row in np.flatnonzero(self.films["has_map"]):
             _, lungs, truth = self.layers[row, :3] > 127

@@ -12,7 +12,6 @@ import torch
 from mavidh.imaging.preprocess import resize
 from mavidh.inference.head import ratings_among
 from mavidh.progress import progress
-from mavidh.training.precision import fastest_device
 from mavidh.training.severity.fine_tuning.datamodule import SeverityDataModule
 from mavidh.training.severity.fine_tuning.examples import Examples
 from mavidh.training.severity.fine_tuning.module import MONITOR, SeverityModule
@@ -80,10 +79,10 @@ def fine_tune(
 
 @torch.no_grad()
 def predict(
-    ensemble: Ensemble, examples: Examples, targets: Targets, accelerator: str
+    ensemble: Ensemble, examples: Examples, targets: Targets, device: torch.device | str
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Each rating by its column, and the maps (films, m, m). It leaves `ensemble` on the CPU."""
-    ensemble.to(device := fastest_device(accelerator)).eval()
+    ensemble.to(device).eval()
     outputs = []
     for layers in progress(torch.from_numpy(examples.layers).split(_BATCH), "Rating lungs"):
         outputs.append([output.cpu() for output in ensemble(*(layers[:, :2].to(device) / 255).split(1, 1))])
@@ -91,9 +90,11 @@ def predict(
     return ratings_among(ensemble.cpu().findings()(features), targets.columns, targets.scales), maps[:, 0]
 
 
-def label_by_teacher(teacher: Ensemble, examples: Examples, targets: Targets, accelerator: str) -> Examples:
+def label_by_teacher(
+    teacher: Ensemble, examples: Examples, targets: Targets, device: torch.device | str
+) -> Examples:
     """Every film that is not held out gets every rating, and a map if the teacher has learnt from any."""
-    ratings, maps = predict(teacher, examples, targets, accelerator)
+    ratings, maps = predict(teacher, examples, targets, device)
     films, layers = examples.films.copy(), examples.layers.copy()
     taught, readers = ~films["held_out"], films.reindex(columns=targets.ratings)
     predicted = pd.DataFrame(ratings)[targets.ratings]
