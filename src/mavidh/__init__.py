@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mavidh.inference.answer import Answer
     from mavidh.inference.pipeline import Pipeline
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 CHAMPION = "models:/mavidh@champion"
 

@@ -40,6 +40,7 @@ def store(trained_project, tmp_path_factory):
 def _in_store(store, tmp_path, monkeypatch):
     """Version 1 of mavidh-demo is there, and none of the data or the cache that made it."""
     monkeypatch.chdir(shutil.copytree(store, tmp_path / "project"))
+    monkeypatch.setattr("mavidh.stages.steadiness.FILMS", 3)  # each is scored a dozen times
 
 
 @pytest.fixture

@@ -40,7 +40,8 @@ def test_a_folder_is_evaluated_with_no_store(table, tmp_path, monkeypatch):
     pd.read_csv(table("ward.csv", "label", rows=slice(30))).rename(columns={"patient": "MRN"}).to_csv(
         "ward.csv"
     )
-    result = cli("evaluate", "model", "--cohort", "ward.csv", "--column", "patient=MRN")
+    result = cli("evaluate", "model", "--cohort", "ward.csv", "--column", "patient=MRN", "--steadiness", "0")
+    assert "ward/steadiness/worst" not in run_of(result).metrics
     assert run_of(result).metrics["ward/auroc"] > 0.8 and "evidence" not in result.out
 
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 
 import pytest
-from harness import cli
+from harness import QUICK_EVALUATION, cli
 
 import mavidh
 
@@ -21,7 +21,7 @@ def real_project(short_study, tmp_path_factory):
     """Version 1 of `mavidh` is the study's model. Tests may add versions and move aliases."""
     folder = tmp_path_factory.mktemp("study")
     with contextlib.chdir(folder):
-        cli("run", *short_study)
+        cli("run", *short_study, *QUICK_EVALUATION)
     return folder
 
 

@@ -3,12 +3,11 @@
 import cv2
 import numpy as np
 import pytest
-from harness import cli, model_server, post_files, run_of
+from harness import QUICK_EVALUATION, cli, model_server, post_files, run_of
 
 from mavidh.tracking.runs import Run
 
 pytestmark = pytest.mark.real_data
-BRIEF = ("evaluation.controls=[]", "evaluation.timelines=0", "evaluation.steadiness=0")
 
 
 @pytest.fixture(autouse=True)
@@ -69,10 +68,10 @@ def test_a_large_jpeg_scores_as_its_decoded_array(real_pipeline, data_dir):
 
 
 def test_the_gate_passes_the_study_and_stops_shuffled_and_worse_models(short_study):
-    cli("run", *short_study, *BRIEF, "labels._target_=shuffled_labels.by_patient")
+    cli("run", *short_study, *QUICK_EVALUATION, "labels._target_=shuffled_labels.by_patient")
     assert "FAIL" in cli("promote", "2", status=1).out
     cli("promote", "1")
-    cli("run", *short_study, *BRIEF, "scorer=tree", "scorer.max_depth=1")
+    cli("run", *short_study, *QUICK_EVALUATION, "scorer=tree", "scorer.max_depth=1")
     assert "FAIL" in cli("promote", "3", status=1).out
 
 
@@ -83,10 +82,9 @@ def test_a_briefly_fine_tuned_network_rates_ralos_test_patients(short_study):
         "~masks",
         "network.epochs=2",
         "network.backbone.size=128",
-        "evaluation.resamples=100",
         "register=false",
     )
-    metrics = run_of(cli("run", *short_study[:2], *parts, *brief, *BRIEF)).metrics
+    metrics = run_of(cli("run", *short_study[:2], *parts, *brief, *QUICK_EVALUATION)).metrics
     assert metrics["ralo/extent/films"] > 480 and metrics["validation/extent/films"] == 137
     assert metrics["ralo/extent/readers/mae"] == pytest.approx(0.78, abs=0.02)
     assert metrics["ralo/extent/peer_bsnet/pearson"] == pytest.approx(0.76, abs=0.02)

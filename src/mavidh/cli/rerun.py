@@ -9,7 +9,7 @@ import click
 from mavidh.cli.registry import NAME_HELP
 from mavidh.cli.signals import exit_on_signals
 from mavidh.text_table import align
-from mavidh.tracking.provenance import CODE_HASH, COMMIT, UNCOMMITTED
+from mavidh.tracking.provenance import CODE_HASH, COMMIT, UNCOMMITTED, VERSION
 
 METRICS_DIFFER = 1
 _SHOWN = 12
@@ -63,5 +63,5 @@ def _provenance(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[s
 
 
 def _code(tags: Mapping[str, str]) -> str:
-    name = tags.get(COMMIT, "")[:10] or f"version {tags['mavidh.version']}"
+    name = tags.get(COMMIT, "")[:10] or f"version {tags[VERSION]}"
     return name + " with uncommitted changes" * (tags.get(UNCOMMITTED) == "True")

@@ -36,6 +36,12 @@ def _table_options(command: Callable[..., int]) -> Any:
             help="a column that your table names otherwise",
         ),
         click.option("--skip-unusable", is_flag=True, help="leave out unusable and repeated films"),
+        click.option(
+            "--steadiness",
+            type=click.IntRange(0),
+            metavar="FILMS",
+            help="how many films to score again under each alteration; default: 40",
+        ),
         click.option("--cache-dir", default="outputs", metavar="DIR", help="under the project's root"),
     ]
     for option in reversed(options):
@@ -57,6 +63,7 @@ def evaluate(
     scales: tuple[str, ...],
     columns: dict[str, str],
     skip_unusable: bool,
+    steadiness: int | None,
     cache_dir: str,
 ) -> int:
     """Judge a model on whatever labels and ratings the tables have, and add that to its evidence."""
@@ -67,7 +74,9 @@ def evaluate(
     tables, own_scales = site_tables(cohorts, columns, skip_unusable), [Scale.read(file) for file in scales]
     with exit_on_signals():
         model, cache = _fetch(reference, cache_dir)
-        evaluate_model(model, tables, scales=own_scales, cache=cache, command=_command_line())
+        evaluate_model(
+            model, tables, scales=own_scales, steadiness=steadiness, cache=cache, command=_command_line()
+        )
     return 0
 
 
@@ -88,6 +97,7 @@ def calibrate(
     name: str | None,
     columns: dict[str, str],
     skip_unusable: bool,
+    steadiness: int | None,
     cache_dir: str,
     **choices: Any,
 ) -> int:
@@ -102,7 +112,7 @@ def calibrate(
     (table,) = site_tables([cohort], columns, skip_unusable)
     with exit_on_signals():
         model, cache = _fetch(reference, cache_dir)
-        settings = calibration.CalibrationSettings(name or model.name, **choices)
+        settings = calibration.CalibrationSettings(name or model.name, steadiness=steadiness, **choices)
         register(calibration.calibrate(model, table, settings, cache, _command_line()))
     return 0
 

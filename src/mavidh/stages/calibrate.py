@@ -44,6 +44,7 @@ class CalibrationSettings:
     positive_from: str | None  # a rating, or a class, from which a film counts as positive
     folds: int
     seed: int
+    steadiness: int | None  # the number of films to measure it on
 
     @property
     def asks_for_threshold(self) -> bool:
@@ -68,7 +69,7 @@ def calibrate(
     cut = _positive_from(model, settings.positive_from) if settings.positive_from else None
     labels = label_set_of(cut or model.labels)
     site = _without_learnt(model, table.prepare(model.manifest.scales))
-    before = score_cohort(model, site.name, site.films, labels, cache)
+    before = score_cohort(model, site.name, site.films, labels, cache, settings.steadiness)
     readings = read_films(model.pipeline, site.films, cache)
     fitted = _fit(model, before, readings, settings)
     print("Before:", flush=True)
@@ -104,7 +105,9 @@ def calibrate(
         card = replace(
             site_card(model, {VALIDATION: site}, run_name, remark), name=settings.name, manifest=manifest
         )
-        steadiness = steadiness_of(Pipeline(model.bundle, draft=manifest), fitted.films, cache)
+        steadiness = steadiness_of(
+            Pipeline(model.bundle, draft=manifest), fitted.films, cache, settings.steadiness
+        )
         after = ScoredCohort(site.name, fitted.films, outcome, steadiness)
         log_report(run, card, {VALIDATION: after}, ReportSettings())
     print("After, out of fold:")

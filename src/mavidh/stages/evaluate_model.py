@@ -22,11 +22,20 @@ from mavidh.tracking.runs import COMMAND, Run
 
 
 def evaluate_model(
-    model: StoredModel, tables: Sequence[SiteTable], *, scales: Sequence[Scale], cache: Path, command: str
+    model: StoredModel,
+    tables: Sequence[SiteTable],
+    *,
+    scales: Sequence[Scale],
+    steadiness: int | None,
+    cache: Path,
+    command: str,
 ) -> Run:
     """`scales` are any beyond the model's own and the built-in ones. `command` is recorded in the run."""
     sites = [table.prepare(model.scales_with(scales)) for table in tables]
-    scored = {site.name: score_cohort(model, site.name, site.films, model.label_set, cache) for site in sites}
+    scored = {
+        site.name: score_cohort(model, site.name, site.films, model.label_set, cache, steadiness)
+        for site in sites
+    }
     return log_evaluation(model, sites, scored, command)
 
 

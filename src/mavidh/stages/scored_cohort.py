@@ -13,14 +13,14 @@ from mavidh.evaluation.report.card import ScoredCohort
 from mavidh.stages.left_out import count_left_out, left_out_of
 from mavidh.stages.parts import learnt_by
 from mavidh.stages.served_scores import read_films, served_scores
-from mavidh.stages.steadiness import FILMS, steadiness_of
+from mavidh.stages.steadiness import steadiness_of
 from mavidh.stages.taken import StoredModel
 
 _NAMED = 3
 
 
 def score_cohort(
-    model: StoredModel, title: str, films: pd.DataFrame, labels: LabelSet, cache: Path, altered: int = FILMS
+    model: StoredModel, title: str, films: pd.DataFrame, labels: LabelSet, cache: Path, altered: int | None
 ) -> ScoredCohort:
     """`labels` is the label set that the model was trained on. Films that it has learnt from are marked.
 

@@ -156,7 +156,7 @@ class EvaluationSettings(Section):
     densenet_weights: str | None
     cases: NonNegativeInt
     timelines: NonNegativeInt
-    steadiness: NonNegativeInt = 40
+    steadiness: NonNegativeInt | None = None  # runs of the first release have no such setting
 
 
 class PaperAnalysis(Section):

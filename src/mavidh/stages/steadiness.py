@@ -21,9 +21,10 @@ FILMS = 40
 
 
 def steadiness_of(
-    pipeline: Pipeline, scored: pd.DataFrame, cache: Path, count: int = FILMS
+    pipeline: Pipeline, scored: pd.DataFrame, cache: Path, count: int | None
 ) -> Steadiness | None:
-    """On `count` of the films that were not refused."""
+    """On `count` of the films that were not refused, or else on `FILMS`."""
+    count = FILMS if count is None else count
     films = scored[scored["score"].notna()].sort_values("digest").head(count)  # the digests shuffle them
     if films.empty:
         return None
