@@ -4,7 +4,7 @@ import argparse
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks import commands, crowd, densenet, inputs, scoring, serving, training
+from benchmarks import commands, crowd, densenet, inputs, scoring, serving, site_commands, training
 
 FILMS_PER_ROUND = 32  # enough to keep eight clients busy
 
@@ -18,6 +18,7 @@ def main() -> None:
         "inputs": lambda: inputs.input_kinds(options.model, files()[0], options.rounds),
         "densenet": lambda: densenet.float_and_int8(options.rounds),
         "commands": lambda: commands.scaling(options.patients),
+        "site": lambda: site_commands.scaling(options.phantom_model, options.patients // 2),
         "training": lambda: training.time_to_dice(
             options.data_dir, options.dice, options.recipes, options.patience
         ),
@@ -25,6 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="default: all")
     parser.add_argument("--model", default="models:/mavidh@candidate")
+    parser.add_argument("--phantom-model", default="mavidh-demo", help="for `site`: what `mavidh demo` made")
     parser.add_argument("--data-dir", type=Path, default=Path("data"))
     parser.add_argument("--films", type=Path, help="a folder of 2000 px JPEGs; default: DATA_DIR/full-size")
     parser.add_argument("--rounds", type=int, default=5)

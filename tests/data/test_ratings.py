@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mavidh.data import labels
-from mavidh.data.checks.cohorts import cell_faults
+from mavidh.data.checks.faults import cell_faults
 from mavidh.data.cohort import Cohort
 from mavidh.data.outcome import Outcome
 from mavidh.data.table import load_table

@@ -8,7 +8,7 @@ import mlflow
 import pandas as pd
 import pytest
 
-from mavidh.sweeps.figures import explained_shares
+from mavidh.sweeps.plots import explained_shares
 from mavidh.tracking.descriptions import describe
 from mavidh.tracking.runs import FIGURES, SEGMENTER_RUN, Run
 from mavidh.tracking.store import NOTE, client

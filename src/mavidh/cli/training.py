@@ -27,7 +27,7 @@ def main(command: str, arguments: list[str]) -> int:
 def _run(command: str, settings: Settings) -> None:
     if settings.analysis:  # it needs no images, and trains and registers nothing
         from mavidh.stages.analysis import analyse
-        from mavidh.stages.headlines import show_run
+        from mavidh.stages.printing import show_run
 
         show_run(analyse(settings))
     else:

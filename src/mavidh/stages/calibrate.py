@@ -22,9 +22,9 @@ from mavidh.stages.bundle import lineage, log_bundle, task_tags
 from mavidh.stages.code import code_tags
 from mavidh.stages.evaluate import log_report
 from mavidh.stages.evaluate_model import log_evaluation, site_card
-from mavidh.stages.headlines import show_report
 from mavidh.stages.left_out import count_left_out, left_out_of, log_left_out
 from mavidh.stages.parts import CALIBRATION, learnt_by
+from mavidh.stages.printing import show_report
 from mavidh.stages.reference import reference_of
 from mavidh.stages.scored_cohort import score_cohort
 from mavidh.stages.served_scores import answers_to, read_films, served_scores

@@ -12,8 +12,8 @@ from mavidh.project import project_root
 from mavidh.registry.backup import back_up
 from mavidh.registry.needs import DAY, Needs, StoredRun, is_binned
 from mavidh.stages.cache_entries import SWEEPS, Entry, cache_entries
-from mavidh.tracking.bin import purge_run
 from mavidh.tracking.processes import PROCESSES, others_alive, starting_lock
+from mavidh.tracking.purge import purge_run
 from mavidh.tracking.store import client
 
 

@@ -15,8 +15,8 @@ from mavidh.project import project_root
 from mavidh.registry.evidence import OTHER_OUTCOME
 from mavidh.stages.cache import damage
 from mavidh.stages.dvc_outputs import keep_cached, md5_tags, restore_cached, write_plots
-from mavidh.stages.headlines import show_run
 from mavidh.stages.hydra_config import compose_params, read_params
+from mavidh.stages.printing import show_run
 from mavidh.stages.runner import Runner
 from mavidh.stages.segmenter import segmenter_folder, trained_segmenter
 from mavidh.stages.settings import Settings

@@ -12,8 +12,8 @@ from mavidh.registry.versions import version_uri
 from mavidh.stages.bundle import task_tags
 from mavidh.stages.code import code_tags
 from mavidh.stages.evaluate import log_report
-from mavidh.stages.headlines import show_report
 from mavidh.stages.left_out import log_left_out
+from mavidh.stages.printing import show_report
 from mavidh.stages.scored_cohort import score_cohort, unknown_history
 from mavidh.stages.site_table import SiteCohort, SiteTable
 from mavidh.stages.taken import StoredModel

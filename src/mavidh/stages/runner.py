@@ -25,10 +25,10 @@ from mavidh.stages.evaluate import changed_data, check_evaluation, evaluate
 from mavidh.stages.extract import Extracted, Networks, export_extractor, extract
 from mavidh.stages.fine_tune import FineTuning, check_network
 from mavidh.stages.fit import Validated, log_validation, severity_model, unlearnt_scales, validate
-from mavidh.stages.headlines import show_report, show_run
 from mavidh.stages.left_out import count_left_out, list_left_out, log_left_out
 from mavidh.stages.parts import ReadyPart
 from mavidh.stages.prepare import Data, check, prepare
+from mavidh.stages.printing import show_report, show_run
 from mavidh.stages.register import register
 from mavidh.stages.screen import finder_folder, train_screen
 from mavidh.stages.segmenter import cross_validate_segmenter, train_segmenter, validation_metrics

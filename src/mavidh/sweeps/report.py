@@ -12,9 +12,9 @@ from mavidh.errors import redact
 from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, lower_is_better, standard_error_of
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import write_table
-from mavidh.sweeps.figures import explained_shares, history, importances
 from mavidh.sweeps.leaderboard import PROJECTION, STATES, Leaderboard, rank, result
 from mavidh.sweeps.plan import Plan
+from mavidh.sweeps.plots import explained_shares, history, importances
 from mavidh.sweeps.stored import LEADERBOARD
 from mavidh.sweeps.worker import Sweep
 from mavidh.tracking.descriptions import describe, links, run_page

@@ -16,7 +16,7 @@ from mavidh.imaging.film import Film, Turn
 from mavidh.inference.threads import map_ahead
 
 #: Fine detail that correlates this well is one picture. docs/data.md has the measured margins.
-SAME_PICTURE = 0.7
+MIN_CORRELATION = 0.7
 
 #: The size to read a film at, so that its central square still fills a thumbnail.
 FILM_SIZE = 192
@@ -95,7 +95,7 @@ def _find_copies(
                 if by_view[view, position, copy_view] < 0:
                     thumbnail = ~thumbnail
                 score = similarity(thumbnail, _view(copies[position], copy_view))
-                if score >= SAME_PICTURE:
+                if score >= MIN_CORRELATION:
                     yield start + offset, position, score
                 elif (misses := misses + 1) == _CANDIDATES:
                     break

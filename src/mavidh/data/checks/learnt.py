@@ -16,7 +16,7 @@ import numpy as np
 from mavidh.imaging.film import Film
 
 #: The most bits in which two hashes of one picture differ. docs/data.md has the measured margins.
-SAME_PICTURE = 90
+MAX_DIFFERING_BITS = 90
 
 _BITS = 384
 _VIEWS = 3
@@ -39,7 +39,7 @@ def find_learnt(signatures: Sequence[str], learnt: Sequence[str]) -> np.ndarray:
 
     Either side may hold bare sha256 digests, which match only the very same file. Empty text matches nothing.
     """
-    return distances(signatures, learnt) <= SAME_PICTURE
+    return distances(signatures, learnt) <= MAX_DIFFERING_BITS
 
 
 def distances(signatures: Sequence[str], learnt: Sequence[str]) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from mavidh.data.checks.cohorts import Fault
+from mavidh.data.checks.faults import Fault
 from mavidh.data.problems import Problem
 
 _TEXT = ("set", "file", "name", "patient", "evidence", "match")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mavidh.data.checks.cohorts import Fault, cell_faults, duplicate_faults, file_faults, spelling_faults
+from mavidh.data.checks.faults import Fault, cell_faults, duplicate_faults, file_faults, spelling_faults
 from mavidh.data.checks.leaks import (
     PATIENT_OF_MATCH,
     LeakError,

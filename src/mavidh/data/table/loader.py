@@ -9,13 +9,13 @@ from mavidh.data.cohort import COLUMNS, Cohort
 from mavidh.data.columns import Columns, is_optional_column
 from mavidh.data.ratings import rating_ranges
 from mavidh.data.table.cells import Cells, is_radiograph
+from mavidh.data.table.days import timeline
 from mavidh.data.table.files import locate
 from mavidh.data.table.header import column_key
 from mavidh.data.table.notes import repeated_file_notes, unread_notes
 from mavidh.data.table.ratings import read_ratings
 from mavidh.data.table.readers import join_readers
 from mavidh.data.table.spreadsheet import read_table
-from mavidh.data.table.timeline import timeline
 from mavidh.errors import MavidhError
 from mavidh.tasks.scale import Scale, known_scales
 

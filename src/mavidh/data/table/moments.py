@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from mavidh.data.table.cells import Cells, is_unknown
 from mavidh.data.table.dates import Clock, clock_in, readings
-from mavidh.data.table.timeline import days_or_ordinals
+from mavidh.data.table.days import days_or_ordinals
 
 TIME_COLUMNS = ("date", "day", "time")
 

@@ -16,10 +16,10 @@ from mavidh import __version__
 from mavidh.serving.follower import Follower
 from mavidh.serving.server import schema
 from mavidh.serving.server.errors import error_reply, unavailable
-from mavidh.serving.server.exchange import RECORDS, Exchanges
 from mavidh.serving.server.invocations import read_table
 from mavidh.serving.server.limits import MAX_ID_LENGTH, Limits
 from mavidh.serving.server.metrics import Metrics
+from mavidh.serving.server.middleware import RECORDS, Exchanges
 from mavidh.serving.server.uploads import Uploads, whole_body
 from mavidh.serving.server.work import Work
 
