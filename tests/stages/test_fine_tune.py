@@ -207,7 +207,13 @@ def test_an_interrupted_network_goes_on_in_its_run_to_the_same_weights(run, sett
 def test_a_sweep_prunes_a_weak_network_and_sees_no_test_film(run, settings):
     rates = "network.module.learning_rate=5e-3,4e-3,6e-3,1e-9"
     shown = cli(
-        "fit", *settings, "-m", rates, "sweep.objective=network/held_out_error", "sweep.prune_after=0.5"
+        "fit",
+        *settings,
+        "-m",
+        rates,
+        "sweep.objective=network/held_out_error",
+        "sweep.prune_after=0.5",
+        "network.films_per_epoch=240",
     ).out
     assert "3 finished, 1 pruned" in shown
     assert "2 finished" in cli("fit", *settings, *BRIEF, "sweep=severity", "sweep.trials=2").out
@@ -221,7 +227,9 @@ def test_a_sweep_prunes_a_weak_network_and_sees_no_test_film(run, settings):
 def test_two_processes_fine_tune_one_network(run, settings, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     trainer = ("trainer=ddp", "trainer.accelerator=cpu", "trainer.precision=32-true", "network.batch_size=8")
-    made = run_of(cli("fit", *settings, *trainer))
+    # The segmenter has a test of its own under DDP.
+    rest = [setting for setting in settings if not setting.startswith("segmenter.")]
+    made = run_of(cli("fit", *rest, *trainer, "take.segmenter=1"))
     curve = Run(made.tags["mavidh.network_run"]).history("network/validation_error")
     assert list(curve) == list(range(1, 7))
     assert 0.15 > curve[6] == pytest.approx(made.metrics["network/held_out_error"], abs=1e-3)
