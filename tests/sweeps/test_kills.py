@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from harness import SCRIPTS, cli, environment
+from harness import QUICK_EVALUATION, SCRIPTS, cli, environment
 
 from mavidh.tracking.runs import FAILURE, TRIAL, Run
 from mavidh.tracking.store import client, experiment_id
@@ -194,7 +194,7 @@ def test_a_segmenter_is_trained_through_as_many_time_limits_as_it_takes(new_proj
 @pytest.mark.parametrize("command", [["run"], ["train-segmenter", "-m"]], ids=["run", "sweep"])
 def test_a_half_trained_segmenter_resumes_in_its_run(new_project, start, trained_project, command):
     epochs = 20 + len(command)
-    command = (*command, *new_project, "segmenter.size=32", f"segmenter.epochs={epochs}")
+    command = (*command, *new_project, *QUICK_EVALUATION, "segmenter.size=32", f"segmenter.epochs={epochs}")
     experiment, dice = "mavidh-demo-segmenter", "segmenter/validation_dice"
 
     def points():
