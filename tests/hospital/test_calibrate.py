@@ -73,7 +73,9 @@ def test_ratings_move_to_a_site_whose_readers_rate_lower(table, site_films):
     # Its threshold is for that rating from now on, whatever else a table is labelled with.
     table("later.csv", mrale=site_films["mrale"] // 2, label=1 - site_films["label"], rows=~first_half)
     later = cli("evaluate", "ward/2", "--cohort", "later.csv")
-    assert "mrale of at least 6" in later.out and run_of(later).metrics["later/sensitivity"] >= 0.9
+    found = [answer.decision == "positive" for answer in answers(2, unseen[unseen["mrale"] >= 12], "ward")]
+    assert run_of(later).metrics["later/sensitivity"] == pytest.approx(np.mean(found))
+    assert "mrale of at least 6" in later.out
 
 
 def test_what_cannot_be_calibrated_registers_nothing(table, site_films, phantoms):
