@@ -170,7 +170,7 @@ class Runner:
             elif extracted:
                 log_validation(self.validated, extracted, self.data.scales, run)
                 bundle_fitted(settings, self.data, networks, extracted, self.validated, run)
-            run.log_metrics(self._parts_metrics())
+            run.log_figures(self._parts_metrics())
             describe_by_figures(run, "A severity model that is fitted, and not yet evaluated.")
         return run
 

@@ -20,7 +20,7 @@ from mlflow.exceptions import MlflowException
 from mavidh import __version__
 from mavidh.errors import MavidhError, redact
 from mavidh.inference.bundle import MANIFEST
-from mavidh.tracking.headlines import is_worth_a_metric
+from mavidh.tracking.headlines import worth_a_metric
 from mavidh.tracking.local_paths import restore_paths, shorten_paths
 from mavidh.tracking.migrations import migrate_config
 from mavidh.tracking.processes import ended_processes, has_ended, this_process
@@ -170,7 +170,7 @@ class Run:
         )
         client().log_text(self.id, table.getvalue(), FIGURES)
         logged = self.logged_metrics  # none of which may keep an older value
-        shown = (name for name in known if is_worth_a_metric(name) or name in logged)
+        shown = worth_a_metric(known) | (known.keys() & logged.keys())
         self.log_metrics({name: known[name] for name in shown if known[name] != logged.get(name)})
 
     def log_folder(self, folder: Path, name: str | None = None) -> None:

@@ -28,7 +28,9 @@ def learning_curves(curves: Mapping[str, Mapping[int, float]]) -> Figure:
     figure, (losses, errors) = panels(1, 2)
     for name, points in sorted(curves.items()):
         label = name.partition("/")[2].replace("_", " ").replace("/", ": ")
-        (losses if name.endswith("loss") else errors).plot(list(points), list(points.values()), label=label)
+        (losses if name.endswith("loss") else errors).plot(
+            list(points), list(points.values()), ".-", label=label
+        )
     losses.set(xlabel="epoch", ylabel="loss")
     errors.set(xlabel="epoch", ylabel="error, as a share of the scale")
     for axes in (losses, errors):

@@ -56,7 +56,7 @@ def _learning_curves(curves: Mapping[str, Mapping[int, float]]) -> Figure:
     figure, (losses, overlaps) = panels(1, 2)
     for name, points in curves.items():
         axes = losses if name.endswith("loss") else overlaps
-        axes.plot(list(points), list(points.values()), label=name.partition("/")[2].replace("_", " "))
+        axes.plot(list(points), list(points.values()), ".-", label=name.partition("/")[2].replace("_", " "))
     losses.set(xlabel="epoch", ylabel="cross-entropy + soft Dice loss", yscale="log")
     # The first epochs would flatten the rest.
     floor = np.median(list(curves["segmenter/validation_iou"].values())) - 0.08
