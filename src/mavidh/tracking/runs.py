@@ -200,7 +200,8 @@ class Run:
     def _log_config(self, config: Mapping[str, Any]) -> None:
         shown, full_paths = shorten_paths(json.loads(redact(json.dumps(config))))
         params = [Param(*each) for each in flatten(shown).items()]
-        client().log_batch(self.id, params=params, tags=[RunTag(_PATHS, json.dumps(full_paths))])
+        tags = [RunTag(_PATHS, json.dumps(full_paths))] if full_paths else []
+        client().log_batch(self.id, params=params, tags=tags)
         client().log_text(self.id, json.dumps(shown, indent=2), CONFIG)
 
 
