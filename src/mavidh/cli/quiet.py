@@ -50,6 +50,8 @@ def _bears_on_result(category: type[Warning], frames: list[FrameType]) -> bool:
     if _QUOTE_HEADERS & set(map(package_of, frames)) or issubclass(category, _ABOUT_CODE):
         return False
     source = package_of(frames[0])
+    if source in _NUMERICAL and frames[0].f_code.co_name == "<module>":  # it is only being imported
+        return False
     return (
         source in ("mavidh", *_NUMERICAL)
         or is_users(frames[0])

@@ -12,9 +12,9 @@ def fastest_device(accelerator: str, devices: int | list[int] = 1) -> torch.devi
     if accelerator in ("auto", "gpu"):
         accelerator = "cuda" if torch.cuda.is_available() else "cpu"
         accelerator = "mps" if torch.backends.mps.is_available() else accelerator
-    return torch.device(
-        accelerator, devices[0] if isinstance(devices, list) and accelerator == "cuda" else None
-    )
+    if accelerator == "cuda" and isinstance(devices, list):
+        return torch.device(accelerator, devices[0])
+    return torch.device(accelerator)
 
 
 def fastest_precision(accelerator: str) -> str:
