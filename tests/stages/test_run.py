@@ -1,5 +1,6 @@
 import io
 import re
+import sys
 
 import pandas as pd
 from harness import CANDIDATE, cli
@@ -35,9 +36,11 @@ def test_the_segmenter_has_its_own_run_and_version(project, demo_run):
     assert client().get_model_version("mavidh-demo-segmenter", "1").run_id == run.id
 
 
-def test_a_version_has_its_signature_and_example(project):
+def test_a_version_has_its_signature_and_example(project, monkeypatch):
     from mlflow import pyfunc
 
+    # MLflow puts the packed code first on the path, where later tests' child processes would find it.
+    monkeypatch.setattr("sys.path", [*sys.path])
     model = pyfunc.load_model(client().get_model_version_download_uri("mavidh-demo", "1"))
     assert model.metadata.signature.inputs.input_names() == ["image"]
     assert model.predict(model.input_example)["status"].tolist() == ["ok"]
