@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup, Tag
 from mavidh.data.columns import Columns
 from mavidh.evaluation.analyses.groups import NEAR
 from mavidh.tasks.scale import Scale, known_scales
+from mavidh.tracking.local_paths import map_text
 
 HIDDEN = "(local path)"
 _DAYS = ["icu_admission", "icu_release"]
@@ -72,15 +73,13 @@ def local_paths(settings: Any, key: str = "") -> list[str]:
 
 def without_paths(node: Any, paths: Sequence[str]) -> Any:
     """Text or nested settings, with `paths` and any other full path hidden."""
-    if isinstance(node, Mapping):
-        return {name: without_paths(value, paths) for name, value in node.items()}
-    if isinstance(node, list):
-        return [without_paths(value, paths) for value in node]
-    if not isinstance(node, str):
-        return node
-    for path in paths:
-        node = re.sub(rf"{re.escape(path)}([/\\]\S*)?", HIDDEN, node)
-    return _FULL_PATH.sub(HIDDEN, node)
+
+    def hide(text: str) -> str:
+        for path in paths:
+            text = re.sub(rf"{re.escape(path)}([/\\]\S*)?", HIDDEN, text)
+        return _FULL_PATH.sub(HIDDEN, text)
+
+    return map_text(node, hide)
 
 
 def _section_of(element: Tag) -> list[Tag]:

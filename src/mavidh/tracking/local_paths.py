@@ -19,16 +19,17 @@ def shorten_paths(config: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, 
         full_paths[short] = text
         return short
 
-    return _map_text(config, shorten), full_paths
+    return map_text(config, shorten), full_paths
 
 
 def restore_paths(config: Mapping[str, Any], full_paths: Mapping[str, str]) -> dict[str, Any]:
-    return _map_text(config, lambda text: full_paths.get(text, text))
+    return map_text(config, lambda text: full_paths.get(text, text))
 
 
-def _map_text(node: Any, change: Callable[[str], str]) -> Any:
+def map_text(node: Any, change: Callable[[str], str]) -> Any:
+    """Nested settings, with `change` applied to each value that is text."""
     if isinstance(node, Mapping):
-        return {key: _map_text(value, change) for key, value in node.items()}
+        return {key: map_text(value, change) for key, value in node.items()}
     if isinstance(node, list):
-        return [_map_text(value, change) for value in node]
+        return [map_text(value, change) for value in node]
     return change(node) if isinstance(node, str) else node

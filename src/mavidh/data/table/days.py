@@ -29,7 +29,7 @@ def timeline(cells: Cells, columns: Mapping[str, str], patients: pd.Series) -> d
         days[ours], dated = _days_or_dates(cells, columns[ours], found[ours])
         dates[ours] = _ordinals(cells, columns[ours], dated, table_orders)
 
-    if set(days["icu_admission"].dropna()) == {0, 1} and days["icu_admission"].notna().all():
+    if set(days["icu_admission"]) == {0, 1}:
         cells.complain(
             None,
             f"{columns['icu_admission']} is 0 or 1 for every film, but must count the days from the film to"
