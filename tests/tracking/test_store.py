@@ -10,11 +10,15 @@ import threading
 import pytest
 import requests
 from harness import CANDIDATE, SCRIPTS, cli, free_port, model_server, post_files, server
+from mlflow.store.tracking.dbmodels.models import SqlDataset
+from sqlalchemy import event
+from sqlalchemy.orm import Session
 
 import mavidh
 from mavidh.errors import redact
 from mavidh.project import local_database, project_root
 from mavidh.tracking.runs import Run
+from mavidh.tracking.store import client
 
 NEW_RUN = "from mavidh.tracking.runs import Run; Run.create('race', None, config={}, tags={})"
 
@@ -123,6 +127,25 @@ def test_four_processes_create_the_store_together(tmp_path):
     racers = [subprocess.Popen([sys.executable, "-c", NEW_RUN], cwd=tmp_path) for _ in range(4)]
     assert [each.wait() for each in racers] == [0] * 4
     assert len(list((tmp_path / "mlruns" / "race").glob("*/artifacts/config.json"))) == 4
+
+
+def test_a_run_names_its_dataset_though_a_parallel_job_adds_it_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tags = {"data.training": "ward", "data.training_hash": "abc"}
+    runs, raced = [], threading.Event()
+
+    def race(session, *_):
+        if not raced.is_set() and any(isinstance(row, SqlDataset) for row in session.new):
+            raced.set()
+            runs.append(Run.create("race", None, config={}, tags=tags))
+
+    event.listen(Session, "before_flush", race)
+    try:
+        runs.append(Run.create("race", None, config={}, tags=tags))
+    finally:
+        event.remove(Session, "before_flush", race)
+    inputs = [client().get_run(run.id).inputs.dataset_inputs for run in runs]
+    assert [[each.dataset.name for each in of_run] for of_run in inputs] == [["ward"], ["ward"]]
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -56,8 +56,7 @@ class Run:
         tags = {key: redact(value) for key, value in {**provenance, **tags, _PROCESS: this_process()}.items()}
         run = cls(client().create_run(experiment_id(experiment), tags=tags, run_name=name).info.run_id)
         run._log_config(config)
-        if datasets := list(_datasets(tags)):
-            client().log_inputs(run.id, datasets)
+        run._log_datasets(list(_datasets(tags)))
         return run
 
     @classmethod
@@ -196,6 +195,15 @@ class Run:
     def read(self, artifact: str) -> bytes:
         with TemporaryDirectory() as scratch:
             return self.download(artifact, Path(scratch)).read_bytes()
+
+    def _log_datasets(self, datasets: list[DatasetInput]) -> None:
+        # MLflow looks a dataset up and then adds it, and fails if a parallel job added it in between.
+        # Each such failure leaves one dataset fewer to add.
+        for _ in datasets:
+            with suppress(MlflowException):
+                return client().log_inputs(self.id, datasets)
+        if datasets:
+            client().log_inputs(self.id, datasets)
 
     def _log_config(self, config: Mapping[str, Any]) -> None:
         shown, full_paths = shorten_paths(json.loads(redact(json.dumps(config))))
