@@ -4,7 +4,17 @@ import argparse
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks import commands, crowd, densenet, inputs, scoring, serving, site_commands, training
+from benchmarks import (
+    commands,
+    crowd,
+    densenet,
+    duplicates,
+    inputs,
+    scoring,
+    serving,
+    site_commands,
+    training,
+)
 
 FILMS_PER_ROUND = 32  # enough to keep eight clients busy
 
@@ -19,8 +29,9 @@ def main() -> None:
         "densenet": lambda: densenet.float_and_int8(options.rounds),
         "commands": lambda: commands.scaling(options.patients),
         "site": lambda: site_commands.scaling(options.phantom_model, options.patients // 2),
+        "duplicates": duplicates.scaling,
         "training": lambda: training.time_to_dice(
-            options.data_dir, options.dice, options.recipes, options.patience
+            options.data_dir, options.masks, options.dice, options.recipes, options.patience
         ),
     }
     parser = argparse.ArgumentParser("benchmarks", description=__doc__)
@@ -36,10 +47,11 @@ def main() -> None:
     parser.add_argument(
         "--dice", nargs="+", type=float, default=[0.94, 0.95, 0.955, 0.96], help="targets of `training`"
     )
+    parser.add_argument("--masks", default="covid_qu_ex", help="the mask set of `training`")
     parser.add_argument(
         "--recipes",
         nargs="+",
-        default=["segmenter=slim", "segmenter=slim segmenter.epochs=20"],
+        default=["segmenter=resnet", "segmenter=mobilenet"],
         help="ours in `training`: each a string of overrides",
     )
     parser.add_argument(

@@ -1,6 +1,7 @@
 """Each command on a study of phantoms, and on one ten times its size. A ratio over 10 is a fault."""
 
 import os
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,8 +20,18 @@ def scaling(patients: int) -> None:
         small, large = (
             _project(Path(scratch, str(count)), count, masks) for count in (patients, GROWTH * patients)
         )
+    show_growth(small, large)
+
+
+def show_growth(small: dict[str, Timing], large: dict[str, Timing]) -> None:
     for command in small:
         show(f"`mavidh {command}`, against {GROWTH} times the films", small[command], large[command])
+
+
+def run_in(folder: Path, *arguments: object) -> Timing:
+    """A command of mavidh's, with that folder's own store."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
+    return race_commands([MAVIDH, *arguments], rounds=1, cwd=folder, env=environment)[0]
 
 
 def _project(folder: Path, patients: int, masks: Path) -> dict[str, Timing]:
@@ -33,11 +44,7 @@ def _project(folder: Path, patients: int, masks: Path) -> dict[str, Timing]:
         *(f"data.{part}.csv={films / part}.csv" for part in ("training", "validation")),
         *("masks=folder", f"masks.source.images={masks / 'images'}", f"masks.source.masks={masks / 'masks'}"),
     ]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
-
-    def run(*arguments: object) -> Timing:
-        return race_commands([MAVIDH, *arguments], rounds=1, cwd=folder, env=environment)[0]
-
+    run = partial(run_in, folder)
     times = {command: run(command, *study) for command in ("check", "prepare")}
     run("train-segmenter", *study)
     times |= {command: run(command, *study) for command in ("extract", "fit", "evaluate", "register")}

@@ -1,4 +1,4 @@
-"""The time that a segmenter takes to reach a Dice on V7's masks, from the files to the epoch that does."""
+"""The time that a segmenter takes to reach a Dice, from the files to the epoch that does."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -20,12 +20,14 @@ class _Reached(Exception):
     pass
 
 
-def time_to_dice(data_dir: Path, targets: Sequence[float], recipes: list[str], patience: float) -> None:
+def time_to_dice(
+    data_dir: Path, masks: str, targets: Sequence[float], recipes: list[str], patience: float
+) -> None:
     """The baseline is stopped once it has had `patience` times as long as our longest training."""
 
     def trace(train: Callable, recipe: str, limit: float) -> tuple[Curve, int]:
         with process() as worker:
-            overrides = [f"data_dir='{data_dir}'", "data=cohen", "masks=v7", *recipe.split()]
+            overrides = [f"data_dir='{data_dir}'", "data=cohen", f"masks={masks}", *recipe.split()]
             return worker.submit(_trace, train, overrides, max(targets), limit).result()
 
     traces = {recipe: trace(ours, recipe, np.inf) for recipe in recipes}

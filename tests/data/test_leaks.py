@@ -3,9 +3,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mavidh.data.checks import edge_index
+from mavidh.data.checks.fingerprints import FILM_SIZE, match_pictures, take_fingerprint
 from mavidh.data.checks.leaks import LeakError, find_duplicates, find_overlap, merge_patients, without_overlap
 from mavidh.data.cohort import Cohort
 from mavidh.data.phantoms import draw_phantom
+from mavidh.imaging.reader import read_film
 
 COPIES = {
     "renamed.png": lambda pixels: pixels,
@@ -51,6 +54,21 @@ def test_a_copy_is_found_from_either_side(table, name):
     found = find_overlap(copies, originals)
     assert found[["evidence", "match"]].to_numpy().tolist() == [["same picture", "original.png"]]
     assert find_overlap(originals, copies).index.tolist() == [1]
+
+
+def test_the_index_spares_most_comparisons_and_loses_no_copy(monkeypatch):
+    def fingerprint(pixels):
+        return take_fingerprint(read_film(pixels, size=FILM_SIZE))
+
+    monkeypatch.setattr(edge_index, "_FEWEST_FILMS", 100)
+    films = [film(seed) for seed in range(100)]
+    originals = [*map(fingerprint, films)]
+    copies = [fingerprint(change(pixels)) for change, pixels in zip(COPIES.values(), films, strict=False)]
+    pairs = {pair[:2] for pair in match_pictures(originals + copies)}
+    assert pairs == {(len(films) + row, row) for row in range(len(COPIES))}
+
+    edges = np.stack([each.edges for each in originals])
+    assert np.mean([*map(len, edge_index.EdgeIndex(edges).near(list(edges)))]) < len(films) / 10
 
 
 def test_one_patients_different_films_are_not_copies(table):

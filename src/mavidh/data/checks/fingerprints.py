@@ -12,6 +12,7 @@ from math import isqrt
 import cv2
 import numpy as np
 
+from mavidh.data.checks.edge_index import EdgeIndex
 from mavidh.imaging.film import Film, Turn
 from mavidh.inference.threads import map_ahead
 
@@ -73,35 +74,39 @@ def _find_copies(
     """Each copy that shows all of an original, in any pose, or one of its `_windows`."""
     if not copies:
         return
-    copy_edges = np.concatenate([copy.edges for copy in copies])
+    copy_edges = np.stack([copy.edges for copy in copies])
+    index = EdgeIndex(copy_edges)
 
     def search(start: int) -> Iterator[tuple[int, int, float]]:
-        block = originals[start : start + _BLOCK]
-        edges = [_edges_of_views(original) for original in block]
-        products = np.split(np.concatenate(edges) @ copy_edges.T, np.cumsum([*map(len, edges)])[:-1])
-        for offset, original in enumerate(block):
-            by_view = products[offset].reshape(-1, len(copies), 2)
-            strongest = np.maximum(
-                by_view.max(axis=0), -by_view.min(axis=0)
-            )  # a negative's edges are opposite
-            likeness = np.maximum(*strongest.T)
+        edges = [_edges_of_views(original) for original in originals[start : start + _BLOCK]]
+        for position, (views, near) in enumerate(zip(edges, index.near(edges), strict=True), start):
             if originals is copies:
-                likeness[start + offset] = 0
-            alike = np.flatnonzero(likeness >= _LOOK_ALIKE)
-            misses = 0
-            for position in alike[np.argsort(-likeness[alike], kind="stable")].tolist():
-                view, copy_view = divmod(int(np.abs(by_view[:, position]).argmax()), 2)
-                thumbnail = _view(original, view)
-                if by_view[view, position, copy_view] < 0:
-                    thumbnail = ~thumbnail
-                score = similarity(thumbnail, _view(copies[position], copy_view))
-                if score >= MIN_CORRELATION:
-                    yield start + offset, position, score
-                elif (misses := misses + 1) == _CANDIDATES:
-                    break
+                near = near[near != position]
+            products = np.tensordot(copy_edges[near], views, (2, 1))
+            for copy, score in _confirm(originals[position], copies, near, products):
+                yield position, copy, score
 
     for found in map_ahead(lambda start: list(search(start)), range(0, len(originals), _BLOCK)):
         yield from found
+
+
+def _confirm(
+    original: Fingerprint, copies: Sequence[Fingerprint], near: np.ndarray, products: np.ndarray
+) -> Iterator[tuple[int, float]]:
+    """Those of the positions `near` that hold it. `products` are (near, a copy's views, the original's)."""
+    strengths = np.abs(products)  # a negative's edges are opposite
+    likeness = strengths.max(axis=(1, 2))
+    alike, misses = np.flatnonzero(likeness >= _LOOK_ALIKE), 0
+    for row in alike[np.argsort(-likeness[alike], kind="stable")]:
+        copy_view, view = divmod(int(strengths[row].argmax()), products.shape[2])
+        thumbnail = _view(original, view)
+        if products[row, copy_view, view] < 0:
+            thumbnail = ~thumbnail
+        score = similarity(thumbnail, _view(copies[near[row]], copy_view))
+        if score >= MIN_CORRELATION:
+            yield int(near[row]), score
+        elif (misses := misses + 1) == _CANDIDATES:
+            return
 
 
 def _edges_of_views(film: Fingerprint) -> np.ndarray:
