@@ -3,6 +3,7 @@ import sys
 
 import pytest
 from harness import cli
+from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import mavidh
 from mavidh.cli import training
@@ -63,6 +64,13 @@ def test_a_sweep_can_vary_a_path(monkeypatch):
     assert _for_hydra([tables], "fit")[0] == "data.csv='a.csv,new (2).csv'"
     assert _for_hydra([tables, "-m"], "fit")[0] == "data.csv=a.csv,'new (2).csv'"
     assert _for_hydra(["task=own.yaml,brixia", "-m"], "fit")[0] == "task.scale=own.yaml,brixia"
+
+
+@pytest.mark.parametrize("path", ["St Mary's (ü).csv", "ends in \\", r"a\'b.csv"])
+def test_a_path_reaches_hydra_as_it_was_typed(path, monkeypatch):
+    monkeypatch.setattr("argparse.ArgumentParser._check_help", lambda *_: None)
+    override = _for_hydra([f"data.csv={path}"], "fit")[0]
+    assert OverridesParser.create().parse_override(override).value() == path
 
 
 def test_a_table_leaves_text_as_it_is():

@@ -15,7 +15,7 @@ from sqlalchemy import event
 from sqlalchemy.orm import Session
 
 import mavidh
-from mavidh.errors import redact
+from mavidh.errors import MavidhError, redact
 from mavidh.project import local_database, project_root
 from mavidh.tracking.runs import Run
 from mavidh.tracking.store import client
@@ -66,6 +66,19 @@ def test_a_moved_project_keeps_its_runs_and_versions(copy, demo_run, pipeline, f
     monkeypatch.chdir(copy.rename(copy.with_name("moved")))
     assert mavidh.load(CANDIDATE).score(films[1]).score == pipeline.score(films[1]).score
     assert demo_run.config() == config
+
+
+def test_an_outage_does_not_pass_for_a_missing_artifact(tmp_path, monkeypatch):
+    def unreachable(*_):
+        raise ConnectionError("the store is down")
+
+    monkeypatch.chdir(tmp_path)
+    run = Run.create("ward", None, config={}, tags={})
+    with pytest.raises(MavidhError, match="has no card"):
+        run.read("card.html")
+    monkeypatch.setattr(client(), "download_artifacts", unreachable)
+    with pytest.raises(ConnectionError):
+        run.config()
 
 
 def test_the_variable_names_another_store(project, tmp_path, monkeypatch):

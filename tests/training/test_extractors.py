@@ -144,6 +144,20 @@ def test_a_transformers_model_is_exported_and_can_be_fine_tuned(tmp_path):
     assert all(learning.values()) and "layer.1." in "".join(learning) and "layer.2." not in "".join(learning)
 
 
+def test_a_transformers_model_sees_grey_levels_as_its_image_processor_gives_them(tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    config = Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2)
+    Dinov2Model(config).save_pretrained(tmp_path)
+    (tmp_path / "preprocessor_config.json").write_text(
+        json.dumps({"image_mean": 0.5, "image_std": [0.25] * 3})
+    )
+    backbone, seen = Backbone(model=str(tmp_path), layers=[1], size=28), []
+    backbone.network.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    backbone.maps(torch.ones(1, 1, 28, 28))
+    assert seen[0].unique().tolist() == [2]
+
+
 def test_a_model_in_transformers_format_is_refused_with_the_name_to_use(tmp_path, monkeypatch):
     (tmp_path / "config.json").write_text(json.dumps({"architectures": ["Dinov2Model"]}))
     monkeypatch.setattr("timm.models._hub.download_from_hf", lambda *_, **__: tmp_path / "config.json")

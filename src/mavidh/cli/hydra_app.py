@@ -128,5 +128,7 @@ def _quote_paths(argument: str, *, sweeps: bool) -> str:
 
 
 def _quoted(path: str) -> str:
-    escaped = path.replace("'", r"\'")
-    return path if path == "null" or _PLAIN_PATH.fullmatch(path) else f"'{escaped}'"
+    from hydra.core.override_parser.types import Quote, QuotedString
+
+    is_plain = path == "null" or _PLAIN_PATH.fullmatch(path)
+    return path if is_plain else QuotedString(path, Quote.single).with_quotes()

@@ -56,7 +56,8 @@ class Run:
         tags = {key: redact(value) for key, value in {**provenance, **tags, _PROCESS: this_process()}.items()}
         run = cls(client().create_run(experiment_id(experiment), tags=tags, run_name=name).info.run_id)
         run._log_config(config)
-        run._log_datasets(list(_datasets(tags)))
+        if datasets := list(_datasets(tags)):
+            run._log_datasets(datasets)
         return run
 
     @classmethod
@@ -201,9 +202,9 @@ class Run:
         # Each such failure leaves one dataset fewer to add.
         for _ in datasets:
             with suppress(MlflowException):
-                return client().log_inputs(self.id, datasets)
-        if datasets:
-            client().log_inputs(self.id, datasets)
+                client().log_inputs(self.id, datasets)
+                return
+        client().log_inputs(self.id, datasets)
 
     def _log_config(self, config: Mapping[str, Any]) -> None:
         shown, full_paths = shorten_paths(json.loads(redact(json.dumps(config))))

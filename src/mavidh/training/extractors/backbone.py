@@ -1,9 +1,10 @@
 """Any timm or Hugging Face model, with its feature maps averaged under the lung mask."""
 
 from collections.abc import Mapping, Sequence
-from statistics import mean
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -32,7 +33,7 @@ class Backbone(Extractor):
         load = _timm_model if is_timms else _TransformersModel
         self.network = load(model, tuple(layers), size, dict(options or {})).eval()
         trained_with = self.network.pretrained_cfg
-        self._mean, self._std = mean(trained_with["mean"]), mean(trained_with["std"])
+        self._mean, self._std = (float(np.mean(trained_with[name])) for name in ("mean", "std"))
 
     def maps(self, film: Tensor) -> list[Tensor]:
         """From (batch, 1, size, size), from 0 to 1, to a (batch, channels, n, n) for each of `layers`."""
@@ -65,7 +66,7 @@ class _TransformersModel(nn.Module):
     def __init__(self, model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]):
         super().__init__()
         try:
-            from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig
+            from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig, ImageProcessingMixin
         except ImportError as error:
             raise MavidhError(
                 f"{model} needs transformers: install mavidh with its `transformers` extra."
@@ -82,7 +83,13 @@ class _TransformersModel(nn.Module):
             raise MavidhError(
                 f"transformers could not load layers {list(layers)} of {model}: {error}"
             ) from error
-        self.pretrained_cfg = {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
+        processor: dict[str, Any] = {}
+        with suppress(OSError):  # weights may come without one
+            processor, _ = ImageProcessingMixin.get_image_processor_dict(model)
+        self.pretrained_cfg = {
+            "mean": processor.get("image_mean") or IMAGENET_DEFAULT_MEAN,
+            "std": processor.get("image_std") or IMAGENET_DEFAULT_STD,
+        }
 
     def forward(self, film: Tensor) -> Sequence[Tensor]:
         return self.network(film.expand(-1, 3, -1, -1)).feature_maps
