@@ -96,9 +96,17 @@ def without_network():
     return prefix
 
 
+_given_ports = set()
+
+
 def free_port():
+    """Never the same twice, as an earlier caller may not have bound theirs yet."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+        port = probe.getsockname()[1]
+    if port in _given_ports:
+        return free_port()
+    _given_ports.add(port)
+    return port
 
 
 def wait_until(condition, process=None, seconds=300):

@@ -104,6 +104,12 @@ def test_a_promotion_that_is_overtaken_at_any_point_leaves_a_true_history(crown,
     assert mavidh.load(NAME).version == "3" and not History.read(NAME).unfinished
 
 
+def test_an_entry_that_is_deleted_while_it_is_read_is_void(registry):
+    cli("promote", 1)
+    client().create_model_version(f"{NAME}-history", f"models:/{NAME}/2")  # as MLflow gives it: with no tags
+    assert champions() == [1]
+
+
 @pytest.mark.slow
 def test_of_simultaneous_promotions_on_a_remote_registry_one_wins(registry, monkeypatch):
     command = ("mlflow", "server", "--backend-store-uri", f"sqlite:///{registry}/mlflow.db", "--workers", 1)

@@ -205,13 +205,14 @@ def test_a_half_trained_segmenter_resumes_in_its_run(new_project, start, trained
             for each in client().get_metric_history(run, dice)
         ]
 
-    for number, reached in [(signal.SIGTERM, 3), (signal.SIGKILL, 7)]:
+    for number, least, end in [(signal.SIGTERM, 3, (143, "KILLED")), (signal.SIGKILL, 7, (-9, "RUNNING"))]:
+        reached = max(least, len(points()) + 1)  # the last process may have run on before its signal came
         process = start(*command, OMP_NUM_THREADS="1")
         before = wait_for(lambda reached=reached: len(found := points()) >= reached and found, process)
         process.send_signal(number)
         process.wait(300)
         run = Run(before[0][0])
-        assert (process.returncode, run.status) == ((143, "KILLED") if reached == 3 else (-9, "RUNNING"))
+        assert (process.returncode, run.status) == end
     (checkpoint,) = (trained_project / "outputs" / "segmenter").glob("*.partial/checkpoints/last.ckpt")
 
     with pytest.MonkeyPatch.context() as patch:

@@ -8,6 +8,7 @@ alias moved, and the entry marked as done. Whoever finds an entry that is not do
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Self
 
 from mlflow.entities.model_registry import ModelVersion
@@ -16,7 +17,7 @@ from mavidh.errors import MavidhError
 from mavidh.registry.versions import ensure_model, history_model, versions
 from mavidh.serving.locate import CHAMPION
 from mavidh.tracking.provenance import user_name
-from mavidh.tracking.store import client
+from mavidh.tracking.store import client, write_shared
 
 PROMOTED, FORCED, ROLLED_BACK, SET_BY_HAND = "promoted", "forced", "rolled back", "set by hand"
 
@@ -57,7 +58,8 @@ class History:
         moves: list[Move] = []
         for entry in entries:
             of_this_model = entry.creation_timestamp >= model.creation_timestamp  # not of a deleted namesake
-            if of_this_model and int(entry.tags["follows"]) >= (moves[-1].number if moves else 0):
+            follows = int(entry.tags.get("follows", -1))  # a void entry that is being deleted has no tags
+            if of_this_model and follows >= (moves[-1].number if moves else 0):
                 moves.append(Move.of(entry))
         return cls(name, moves, str(model.aliases.get(CHAMPION, "")))
 
@@ -114,10 +116,11 @@ class History:
 
     def _finish(self) -> Self:
         move = self.moves[-1]
+        set_tag = partial(write_shared, client().set_model_version_tag)
         if any(str(version.version) == move.version for version in versions(self.name)):
-            client().set_registered_model_alias(self.name, CHAMPION, move.version)
-            client().set_model_version_tag(self.name, move.version, f"move {move.number}", str(move))
-        client().set_model_version_tag(history_model(self.name), str(move.number), "done", "true")
+            write_shared(client().set_registered_model_alias, self.name, CHAMPION, move.version)
+            set_tag(self.name, move.version, f"move {move.number}", str(move))
+        set_tag(history_model(self.name), str(move.number), "done", "true")
         now = self.read(self.name)
         # If a later move was made meanwhile, the lines above overwrote its alias, so finish that move again.
         return now if now.moves[-1].number == move.number else now._finish()

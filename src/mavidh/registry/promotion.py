@@ -20,7 +20,7 @@ from mavidh.registry.versions import find_version, version_uri
 from mavidh.serving.locate import load_pipeline, model_folder, open_folder
 from mavidh.tasks.task import Kind
 from mavidh.tracking.runs import Run
-from mavidh.tracking.store import client
+from mavidh.tracking.store import client, write_shared
 from mavidh.tracking.transfer import is_or_copies
 
 LOADS = "loads and repeats its scores"
@@ -59,7 +59,7 @@ def promote(version: ModelVersion, history: History, verdict: Verdict, *, force:
     """Records the verdict, and says whether the champion moved. Nothing can force what does not load."""
     number = str(version.version)
     outcome = f"failed: {'; '.join(verdict.failures)}" if verdict.failures else "passed"
-    client().set_model_version_tag(history.name, number, "gate", outcome)
+    write_shared(client().set_model_version_tag, history.name, number, "gate", outcome)
     if verdict.failures and (not force or LOADS in verdict.failures):
         return False
     back_up(version)  # one that an earlier release registered has no backup yet

@@ -22,7 +22,7 @@ from mavidh.tracking.headlines import headlines
 from mavidh.tracking.provenance import VERSION
 from mavidh.tracking.runs import Run
 from mavidh.tracking.shared_graphs import share_graphs
-from mavidh.tracking.store import NOTE, client
+from mavidh.tracking.store import NOTE, client, write_shared
 
 CANDIDATE = "candidate"
 #: Tags of a version.
@@ -105,7 +105,7 @@ def register_bundle(run: Run, bundle: Path, name: str, tags: dict[str, str]) -> 
         pages["Segmenter's version"] = model_page(f"{name}-segmenter", tags[SEGMENTER_VERSION])
     note = f"{run.tags.get(NOTE, '')}\n\n{links(pages)}".lstrip()
     version = _create_version(run, name, lambda *to: save_pipeline(bundle, *to), tags, note)
-    client().set_registered_model_alias(name, CANDIDATE, version)
+    write_shared(client().set_registered_model_alias, name, CANDIDATE, version)
     return client().get_model_version(name, version)
 
 

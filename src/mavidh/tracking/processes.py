@@ -37,7 +37,8 @@ def others_alive(folder: Path) -> list[Path]:
 @contextmanager
 def ended_processes() -> Iterator[set[str]]:
     """The names of the processes that have died. Their locks are deleted if the block ends without error."""
-    ended = [path for path in _folder().glob("*") if not is_held(path)]
+    with starting_lock(_folder().resolve()):  # a new process's file is there before it is locked
+        ended = [path for path in _folder().glob("*") if not is_held(path)]
     yield {path.name for path in ended}
     for path in ended:
         path.unlink(missing_ok=True)

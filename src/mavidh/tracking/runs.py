@@ -6,7 +6,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from mavidh.tracking.migrations import migrate_config
 from mavidh.tracking.processes import ended_processes, has_ended, this_process
 from mavidh.tracking.provenance import USER, VERSION, git_state, user_name
 from mavidh.tracking.shared_graphs import share_graphs
-from mavidh.tracking.store import client, experiment_id
+from mavidh.tracking.store import client, experiment_id, write_shared
 
 CONFIG = "config.json"
 FIGURES = "metrics.csv"
@@ -57,7 +57,7 @@ class Run:
         run = cls(client().create_run(experiment_id(experiment), tags=tags, run_name=name).info.run_id)
         run._log_config(config)
         if datasets := list(_datasets(tags)):
-            run._log_datasets(datasets)
+            write_shared(client().log_inputs, run.id, datasets, rows=len(datasets))
         return run
 
     @classmethod
@@ -196,15 +196,6 @@ class Run:
     def read(self, artifact: str) -> bytes:
         with TemporaryDirectory() as scratch:
             return self.download(artifact, Path(scratch)).read_bytes()
-
-    def _log_datasets(self, datasets: list[DatasetInput]) -> None:
-        # MLflow looks a dataset up and then adds it, and fails if a parallel job added it in between.
-        # Each such failure leaves one dataset fewer to add.
-        for _ in datasets:
-            with suppress(MlflowException):
-                client().log_inputs(self.id, datasets)
-                return
-        client().log_inputs(self.id, datasets)
 
     def _log_config(self, config: Mapping[str, Any]) -> None:
         shown, full_paths = shorten_paths(json.loads(redact(json.dumps(config))))

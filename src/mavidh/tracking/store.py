@@ -1,4 +1,7 @@
-"""The store's experiments."""
+"""The store's experiments, and writes that parallel jobs may both make."""
+
+from collections.abc import Callable
+from contextlib import suppress
 
 from mlflow.exceptions import MlflowException
 
@@ -16,6 +19,18 @@ _HOLDS = {
     "-network": "Each run fine-tunes a network that rates lungs, and has its learning curves.",
     "": "Each run fits or evaluates a severity model for chest X-rays. Its description leads to its card.",
 }
+
+
+def write_shared(write: Callable[..., object], *arguments: object, rows: int = 1) -> None:
+    """MLflow looks a row up and then adds it, and fails if a parallel job has added it in between.
+
+    Each such failure leaves one of the write's `rows` fewer to add.
+    """
+    for _ in range(rows):
+        with suppress(MlflowException):
+            write(*arguments)
+            return
+    write(*arguments)
 
 
 def experiment_id(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from mavidh.errors import redact
 from mavidh.project import UI_HOST, UI_PORT, UI_PORT_FILE, project_root, store_uri
 from mavidh.tracking.runs import PARENT, Run, every_page
-from mavidh.tracking.store import WORKFLOW, client
+from mavidh.tracking.store import WORKFLOW, client, write_shared
 
 _RUNS_VIEW, _SAVED = "mavidh", "mlflow.sharedViewState."
 _MOST_COLUMNS = 16
@@ -97,4 +97,4 @@ def _columns(kind: str, names: Sequence[str]) -> list[str]:
 
 def _save(experiment: str, key: str, name: str, state: dict[str, Any]) -> None:
     view = {"name": name, "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
-    client().set_experiment_tag(experiment, _SAVED + key, json.dumps(view))
+    write_shared(client().set_experiment_tag, experiment, _SAVED + key, json.dumps(view))
