@@ -1,9 +1,10 @@
 # @package _global_
-# Small networks throughout: a slim segmenter, and a student of the frozen extractor. See docs/speed.md.
+# The study, with small networks throughout. See docs/speed.md.
 defaults:
-  - override /data: cohen
-  - override /masks: v7
-  - override /segmenter: slim
-  - override /student: mobilenet
+  - study
+  - override /segmenter: mobilenet
+  - override /network: mobilenet
 
 run_name: fast
+preprocess:
+  size: 384 # twice the segmenter's, as halving is the quickest way to shrink
