@@ -1,5 +1,5 @@
 # @package _global_
-# The study, with small networks throughout. See docs/speed.md.
+# The study, with small networks throughout. See docs/results.md.
 defaults:
   - study
   - override /segmenter: mobilenet

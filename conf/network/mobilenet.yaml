@@ -1,4 +1,4 @@
-# A MobileNetV3, at a fifteenth of the transformer's work.
+# A MobileNetV3, at about a tenth of the transformer's work.
 defaults:
   - vit
 
