@@ -33,7 +33,7 @@ ORIENTATIONS = {
 
 
 def decode_raster(content: bytes) -> Picture:
-    """A JPEG of a film's size is decoded whole: at reduced scale its score would move by up to 0.02."""
+    """A JPEG of a film's size is decoded whole: at reduced scale its score would move by up to 0.03."""
     with closing(_open(content)) as image:
         check_shape(*(shape := (image.height, image.width)))
         check_single_frame(_count_pages(image))

@@ -1,6 +1,7 @@
 """Narrow a search among many films' edges to the few that could match."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class EdgeIndex:
         self._films = len(edges)
         if self._films < _FEWEST_FILMS:
             return
-        rows = edges[:: -(-self._films // _SAMPLE)].reshape(-1, edges.shape[2])
+        rows = edges[:: ceil(self._films / _SAMPLE)].reshape(-1, edges.shape[2])
         spreads, directions = np.linalg.eigh(rows.T @ rows)
         self._basis = directions[:, -_DIRECTIONS:] / np.sqrt(spreads[-_DIRECTIONS:].clip(1))
         self._sketches = self._sketch(edges.swapaxes(0, 1).reshape(-1, edges.shape[2]))
