@@ -1,8 +1,10 @@
 import json
 import os
+import pickle
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torchxrayvision as xrv
 from torch.nn import functional
@@ -23,6 +25,11 @@ from mavidh.training.severity.model import Targets
 def exported(extractor, folder):
     write_extractor(extractor, folder / "graph.onnx")
     return Graph(folder / "graph.onnx")
+
+
+def rating_network(backbone, frozen=0):
+    targets = Targets(Task(), ["extent"], [Scale.read("extent")])
+    return RatingNetwork(backbone, targets, width=8, frozen=frozen, standardize=True, brightness=True)
 
 
 @pytest.fixture(scope="module")
@@ -133,15 +140,29 @@ def test_a_transformers_model_is_exported_and_can_be_fine_tuned(tmp_path):
     backbone = Backbone(model=str(tmp_path), layers=[2], size=56)
     assert write_extractor(backbone, tmp_path / "extractor.onnx") == 6 * 32
 
-    extent = Scale.read("extent")
-    network = RatingNetwork(
-        backbone, Targets(Task(), ["extent"], [extent]), width=8, frozen=0, standardize=True, brightness=True
-    )
+    next(backbone.parameters()).data += 1
+    network = pickle.loads(pickle.dumps(rating_network(backbone, frozen=0.6)))  # as DDP does
+    assert network.backbone.weights_digest() == backbone.weights_digest()
     sum(output.sum() for output in network(*torch.rand(2, 1, 1, 56, 56))).backward()
     learning = {
-        name: weight.grad is not None for name, weight in backbone.named_parameters() if weight.requires_grad
+        name: weight.grad is not None for name, weight in network.named_parameters() if weight.requires_grad
     }
-    assert all(learning.values()) and "layer.1." in "".join(learning) and "layer.2." not in "".join(learning)
+    assert all(learning.values())
+    assert [f"layer.{block}." in "".join(learning) for block in range(3)] == [False, True, False]
+
+
+def test_a_backbone_with_its_channels_last_gives_maps_like_any_other():
+    options = {"pretrained": False, "embed_dim": 12, "depths": (1, 1, 1, 1)}
+    backbone = Backbone(model="swin_tiny_patch4_window7_224", layers=[0, 1], size=64, options=options)
+    film = torch.rand(1, 1, 64, 64)
+    assert [layer.shape[1:] for layer in backbone.maps(film)] == [(12, 16, 16), (24, 8, 8)]
+    assert rating_network(backbone)(film, film).ratings.shape == (1, 1)
+
+
+def test_a_timm_transformer_in_a_folder_takes_any_size(tmp_path):
+    timm.models._hub.save_for_hf(timm.create_model("test_vit"), tmp_path, safe_serialization=True)
+    (maps,) = Backbone(model=f"local-dir:{tmp_path}", layers=[1], size=48).maps(torch.rand(1, 1, 48, 48))
+    assert maps.shape[2:] == (3, 3)
 
 
 def test_a_transformers_model_sees_grey_levels_as_its_image_processor_gives_them(tmp_path):

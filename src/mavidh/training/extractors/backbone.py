@@ -32,12 +32,14 @@ class Backbone(Extractor):
         is_timms = "/" not in model or model.startswith(("hf-hub:", "hf_hub:", "local-dir:"))
         load = _timm_model if is_timms else _TransformersModel
         self.network = load(model, tuple(layers), size, dict(options or {})).eval()
+        self._channels_last = getattr(self.network, "output_fmt", None) == "NHWC"  # as Swin's maps are
         trained_with = self.network.pretrained_cfg
         self._mean, self._std = (float(np.mean(trained_with[name])) for name in ("mean", "std"))
 
     def maps(self, film: Tensor) -> list[Tensor]:
         """From (batch, 1, size, size), from 0 to 1, to a (batch, channels, n, n) for each of `layers`."""
-        return [_layer_norm(layer) for layer in self.network((film - self._mean) / self._std)]
+        maps = self.network((film - self._mean) / self._std)
+        return [_layer_norm(layer.permute(0, 3, 1, 2) if self._channels_last else layer) for layer in maps]
 
     def forward(self, film: Tensor, mask: Tensor) -> Tensor:
         return torch.cat([pool_zones(layer, mask) for layer in self.maps(film)], 2).flatten(1)
@@ -46,7 +48,7 @@ class Backbone(Extractor):
 def _timm_model(model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]) -> Any:
     settings = {"pretrained": True, "features_only": True, "out_indices": layers, "in_chans": 1}
     try:
-        if getattr(timm.get_pretrained_cfg(model.removeprefix("hf-hub:timm/")), "fixed_input_size", False):
+        if "img_size" in timm.models.resolve_model_input_args(model, {"img_size": size}):
             settings["img_size"] = size
         return timm.create_model(model, **settings | options)
     except KeyError as error:
@@ -65,6 +67,7 @@ class _TransformersModel(nn.Module):
 
     def __init__(self, model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]):
         super().__init__()
+        self._arguments = model, layers, size, options
         try:
             from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig, ImageProcessingMixin
         except ImportError as error:
@@ -93,6 +96,17 @@ class _TransformersModel(nn.Module):
 
     def forward(self, film: Tensor) -> Sequence[Tensor]:
         return self.network(film.expand(-1, 3, -1, -1)).feature_maps
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """DDP pickles it, and transformers' hooks cannot be pickled, so each process loads it anew."""
+        learns = [weight.requires_grad for weight in self.parameters()]
+        return type(self), self._arguments, (self.state_dict(), learns, self.training)
+
+    def __setstate__(self, state: Any) -> None:
+        weights, learns, training = state
+        self.train(training).load_state_dict(weights)
+        for weight, is_learnt in zip(self.parameters(), learns, strict=True):
+            weight.requires_grad_(is_learnt)
 
 
 def _layer_norm(maps: Tensor) -> Tensor:

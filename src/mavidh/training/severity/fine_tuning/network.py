@@ -27,7 +27,7 @@ class RatingNetwork(nn.Module):
     """The `backbone`'s feature maps are joined in a layer of `width` channels.
 
     The map of opacity is read from that layer, and the ratings from its means in the six zones. The first
-    share `frozen` of the backbone's tensors keep their weights, which saves time.
+    share `frozen` of the tensors that make those maps keep their weights, which saves time.
     """
 
     def __init__(
@@ -44,10 +44,10 @@ class RatingNetwork(nn.Module):
         self.backbone, self.size, self.width = backbone, backbone.size, width
         self.standardize, self.brightness = standardize, brightness
         maps = backbone.maps(torch.rand(1, 1, self.size, self.size))
-        _freeze_unused(backbone, maps)
-        weights = list(backbone.parameters())
-        for weight in weights[: round(frozen * len(weights))]:
-            weight.requires_grad_(False)
+        used = _weights_behind(maps, backbone)
+        backbone.requires_grad_(False)  # DDP stops at a weight that learns and gets no gradient
+        for weight in used[round(frozen * len(used)) :]:
+            weight.requires_grad_(True)
         self.joins = nn.ModuleList(nn.Conv2d(layer.shape[1], width, 1) for layer in maps)
         self.grey = nn.Conv2d(2, width, 1)
         self.hidden = nn.Sequential(nn.GELU(), nn.Conv2d(width, width, 1), nn.GELU())
@@ -117,9 +117,9 @@ def _resize(maps: Tensor, side: int) -> Tensor:
     return maps if int(maps.shape[-1]) == side else functional.interpolate(maps, side, mode="bilinear")
 
 
-def _freeze_unused(backbone: nn.Module, maps: Sequence[Tensor]) -> None:
-    """DDP stops at a weight that gets no gradient, such as one after the last layer that is read."""
+def _weights_behind(maps: Sequence[Tensor], backbone: nn.Module) -> list[nn.Parameter]:
+    """A backbone may have layers after the last one that is read."""
     torch.stack([layer.sum() for layer in maps]).sum().backward()
-    for weight in backbone.parameters():
-        weight.requires_grad_(weight.grad is not None)
+    used = [weight for weight in backbone.parameters() if weight.grad is not None]
     backbone.zero_grad()
+    return used
