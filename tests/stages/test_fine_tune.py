@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from mavidh.stages.runner import Runner
 from mavidh.tasks.scale import Scale
 from mavidh.tracking.runs import TRIAL, Run
 from mavidh.tracking.store import client, experiment_id
+from mavidh.training.severity.fine_tuning.network import Ensemble
 
 BRIEF = ("network.epochs=3", "network.films_per_epoch=32")
 
@@ -172,7 +174,7 @@ def test_the_held_out_patients_are_checked_before_any_training(run):
 
 
 def test_an_ensemble_is_distilled_into_one_network_that_gives_each_lungs_rating(
-    run, settings, phantoms, films
+    run, settings, phantoms, films, monkeypatch
 ):
     rows = pd.read_csv(phantoms / "training.csv")
     for side, zones in (("right", "^brixia_[abc]$"), ("left", "^brixia_[def]$")):
@@ -194,6 +196,14 @@ def test_an_ensemble_is_distilled_into_one_network_that_gives_each_lungs_rating(
     scores = pd.read_csv(io.StringIO(cli("score", *films, "--model", f"runs:/{student.id}").out))
     assert scores["mrale"].to_numpy() == pytest.approx(scores["mrale_right"] + scores["mrale_left"], abs=1e-4)
     assert "mrale_contribution" in scores and "mrale_right_contribution" not in scores
+
+    # A student is trained again when its teachers' weights change, though no setting has.
+    monkeypatch.delattr("pytorch_lightning.Trainer.fit")
+    train = partial(Runner.of(student).try_network, Run(student.tags["mavidh.network_run"]))
+    train()
+    monkeypatch.setattr(Ensemble, "weights_digest", lambda _: "other")
+    with pytest.raises(AttributeError, match="fit"):
+        train()
 
 
 def test_too_few_ratings_leave_the_extractor_frozen_and_a_mistake_is_named(run, settings):

@@ -22,7 +22,7 @@ from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest, code_tags, target_digests
 from mavidh.stages.epochs import Pruned, Pruner, log_epoch, placed_under
 from mavidh.stages.left_out import count_left_out, left_out_of, log_left_out
-from mavidh.stages.lung_examples import choose_films, cut_out_lungs
+from mavidh.stages.lung_examples import choose_films, cut_out_lungs, lungs_size
 from mavidh.stages.network_settings import MemberSettings, NetworkSettings
 from mavidh.stages.parts import ReadyPart, part_folder, read_learnt, record_learnt
 from mavidh.stages.prepare import Data
@@ -34,6 +34,8 @@ from mavidh.training.severity.learnt_heads import LearntHeads
 from mavidh.training.severity.model import Targets, rated_targets
 
 if TYPE_CHECKING:
+    import torch
+
     from mavidh.training.severity.fine_tuning.network import Ensemble, RatingNetwork
 
 _ABOUT, _CURVES, _WEIGHTS, _REPORT = "about.json", "curves.json", "weights.pt", "report"
@@ -81,9 +83,12 @@ class FineTuning:
     def part(self) -> tuple[ReadyPart, FeatureLayout]:
         """The features part, whose folder also holds its `LearntHeads`. It is trained in a run of its own."""
         sources = self.data.sources["ratings"], self.data.sources.get("masks"), self.settings.split
-        recipe = digest(sources, self.network, self.pretrained, self.settings.cv.seed, self._shared_key)
+        labels = self.network.student and self.settings.labels  # a student learns from the unlabelled too
+        recipe = digest(
+            sources, labels, self.network, self.pretrained, self.settings.cv.seed, self._shared_key
+        )
         masks = self.data.tables.get("masks", pd.DataFrame(columns=["film_digest"]))
-        eligible = [*self.data.training["digest"], *masks["film_digest"]]
+        eligible = [*self._films["digest"], *masks["film_digest"]]
         folder = part_folder(self.settings.cache / "features", f"network-{recipe}", self._films_key, eligible)
         build_once(folder, partial(self._train_and_export, folder.name))
         about = json.loads((folder / _ABOUT).read_bytes())
@@ -96,23 +101,19 @@ class FineTuning:
     def train(self, run: Run, pruner: Pruner | None = None) -> tuple[Ensemble, dict[str, float]]:
         """What is to be served, and its figures on held-out patients, in a run that the caller ends."""
         from mavidh.evaluation.analyses.fine_tuning import learning_curves
-        from mavidh.training.precision import fastest_device
-        from mavidh.training.severity.fine_tuning.fit import label_by_teacher, predict
+        from mavidh.training.severity.fine_tuning.fit import predict
         from mavidh.training.severity.fine_tuning.network import Ensemble
 
-        (examples, refused), targets = self._examples, self._targets
-        trainer, members = self.settings.trainer, self.network.members
-        device = fastest_device(trainer.accelerator, trainer.first_device)
+        (examples, refused), targets, members = self._examples, self._targets, self.network.members
         log_left_out(pd.concat([self.data.dropped, refused]), run)
         # Trials are compared epoch by epoch, which only their first networks can be.
         ensemble = Ensemble(
             [self._member(name, member, run, None if name else pruner) for name, member in members.items()]
         )
         if student := self.network.trained.get("student"):
-            pseudo_labels = partial(label_by_teacher, ensemble, examples, targets, device)
-            ensemble = Ensemble([self._member("student", student, run, None, pseudo_labels)])
+            ensemble = Ensemble([self._member("student", student, run, None, teacher=ensemble)])
         held_out = examples[examples.films["held_out"]]
-        measured = held_out.measure(targets, *predict(ensemble, held_out, targets, device))
+        measured = held_out.measure(targets, *predict(ensemble, held_out, targets, self._device))
         run.log_metrics(metrics := {HELD_OUT + name: value for name, value in measured.items()})
         curves = {
             name: run.history(name)
@@ -163,22 +164,24 @@ class FineTuning:
         member: MemberSettings,
         run: Run,
         pruner: Pruner | None,
-        pseudo_labels: partial[Examples] | None = None,
+        teacher: Ensemble | None = None,
     ) -> RatingNetwork:
         """Its curves are logged under `network/NAME/`, whether it is trained now or was before."""
         import torch
 
-        from mavidh.training.severity.fine_tuning.fit import Schedule, fine_tune
+        from mavidh.training.severity.fine_tuning.fit import Schedule, fine_tune, label_by_teacher
         from mavidh.training.severity.fine_tuning.module import MONITOR
 
         rename = partial(placed_under, name)
 
         def train(folder: Path) -> None:
-            logged = max(run.history(rename(MONITOR)), default=0)
+            examples, logged = self._examples[0], max(run.history(rename(MONITOR)), default=0)
+            if teacher:
+                examples = label_by_teacher(teacher, examples, self._targets, self._device)
             with env_override(retry_environment()):  # for the processes of `trainer=ddp`
                 fine_tune(
                     member.module.build(network=network, targets=self._targets),
-                    pseudo_labels() if pseudo_labels else self._examples[0],
+                    examples,
                     self._targets,
                     Schedule(member.epochs, member.films_per_epoch, member.batch_size, member.unrated_share),
                     title=f"Fine-tuning {name or 'the network'}",
@@ -197,14 +200,8 @@ class FineTuning:
             shutil.rmtree(folder / "checkpoints")
 
         network = build_member(member, self._targets)
-        teachers = list(self.network.members.values()) if pseudo_labels else []
-        key = digest(
-            member,
-            teachers,
-            network.backbone.weights_digest(),
-            self._films_key,
-            self._shared_key,
-        )
+        weights = [source.weights_digest() for source in (network.backbone, teacher) if source]
+        key = digest(member, weights, self._films_key, self._shared_key)
         run.set_tags({f"{KEY}.{name or 'network'}": key})  # so that `mavidh clean` keeps its weights
         folder = build_once(self.members / key, train, resumable=True)
         network.load_state_dict(torch.load(folder / _WEIGHTS))
@@ -212,6 +209,12 @@ class FineTuning:
             for epoch in points.keys() - map(str, run.history(rename(curve))):
                 run.log_metrics({rename(curve): points[epoch]}, step=int(epoch))
         return network
+
+    @cached_property
+    def _device(self) -> torch.device:
+        from mavidh.training.precision import fastest_device
+
+        return fastest_device(self.settings.trainer.accelerator, self.settings.trainer.first_device)
 
     @cached_property
     def _films(self) -> pd.DataFrame:
@@ -244,4 +247,5 @@ class FineTuning:
         code = code_digest(__name__), *sorted(set(target_digests(*targets)))
         finder = [*map(sha256, finder_files(self.finder))]
         ratings = self._targets.columns, self._targets.scales  # not the task, which changes no weight
-        return digest(finder, ratings, self.settings.preprocess, self.settings.trainer, code)
+        lungs = finder, self.settings.preprocess, lungs_size(self.network)
+        return digest(lungs, ratings, self.settings.trainer, code)

@@ -18,13 +18,14 @@ from mavidh.inference.threads import map_ahead
 from mavidh.progress import progress
 from mavidh.stages.cache import build_once, digest
 from mavidh.stages.code import code_digest
+from mavidh.stages.network_settings import NetworkSettings
 from mavidh.stages.prepare import Data
 from mavidh.stages.settings import Settings
 from mavidh.tasks.scale import is_rated
 from mavidh.training.severity.fine_tuning.examples import Examples
 from mavidh.training.severity.twins import altered
 
-_SIZE = 192  # of the lungs in memory, unless a network takes larger ones
+_LEAST_SIZE = 192
 
 
 def choose_films(settings: Settings, data: Data) -> pd.DataFrame:
@@ -71,11 +72,16 @@ def check_held_out(settings: Settings, data: Data) -> None:
         )
 
 
+def lungs_size(network: NetworkSettings) -> int:
+    """Their side in memory, where all of its members share them."""
+    return max(_LEAST_SIZE, *(member.backbone.root["size"] for member in network.trained.values()))
+
+
 def cut_out_lungs(settings: Settings, films: pd.DataFrame, finder: Path) -> tuple[Examples, pd.Series]:
     """The examples, and for each of `films` why it was refused, if it was."""
     preprocessing = settings.preprocess
     assert settings.network and preprocessing
-    size = max(_SIZE, *(member.backbone.root["size"] for member in settings.network.trained.values()))
+    size = lungs_size(settings.network)
     twins = any(member.module.root.get("twins") for member in settings.network.trained.values())
     shape = (len(films), 5 if twins else 3, size, size)
 

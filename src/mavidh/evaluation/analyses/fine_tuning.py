@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mavidh.data.film_content import film_bytes, opacity_mask
+from mavidh.data.mask_sets.files import read_parts
 from mavidh.errors import Refusal
 from mavidh.evaluation.report.plotting import panels, save, show_film
 from mavidh.evaluation.tables import write_table
@@ -53,7 +54,7 @@ def report_opacity_map(
         try:
             lungs, truth, found = read(film)
         except Refusal:
-            return {"dice": 0}
+            return {"dice": 0 if any(map(np.any, read_parts(film.opacities, film.file))) else np.nan}
         shares = [list(side.values()) for side in (lung_shares(truth, lungs), found.involvement())]
         opaque = found.on_film() > OPAQUE
         return {
