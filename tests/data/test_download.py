@@ -157,10 +157,14 @@ def kaggle(monkeypatch, tmp_path):
 
 
 def test_only_the_used_part_of_a_kaggle_set_is_kept_and_a_failure_stops_no_other(kaggle, source, tmp_path):
-    data, wanted = tmp_path / "data", KaggleSource("masks", "owner/set", "Part")
+    data, wanted = tmp_path / "data", KaggleSource("masks", "owner/set", "Part", "Test")
     with pytest.raises(
         MavidhError, match=r"gone: Kaggle did not give owner/gone .*\n  masks: fetched 1 file\n  set: fetched"
     ):
-        download(data, sources=[KaggleSource("gone", "owner/gone", "Part"), wanted, source])
+        download(data, sources=[KaggleSource("gone", "owner/gone", "Part", "Test"), wanted, source])
     assert (data / "masks/Test/a.png").read_bytes() == b"a" and not list(data.rglob("b.png"))
     assert "already there" in download(data, sources=[replace(wanted, handle="owner/gone")])
+
+    (data / "masks/Test").rename(data / "masks/by-hand.zip")
+    with pytest.raises(MavidhError, match=r"holds by-hand\.zip and no folder 'Test'"):
+        download(data, sources=[wanted])

@@ -38,6 +38,7 @@ def test_cohen_keeps_frontal_films_and_labels_only_what_is_stated(tmp_path):
     cohort = load_cohen(str(tmp_path))
     films = cohort.films
     assert cohort.builtin and not cohort.problems
+    assert [note.split()[0] for note in cohort.notes] == ["ratings/brixia.csv", "ratings/extent-opacity.csv"]
     assert films["name"].tolist() == ["before.jpg", "during.jpg", "never.jpg", "unknown.jpg", "other.jpg"]
     assert films["projection"].tolist() == ["AP", "AP", "PA", "", "PA"]
     np.testing.assert_array_equal(films["label"], [1, np.nan, 0, np.nan, np.nan])

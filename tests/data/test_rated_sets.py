@@ -57,13 +57,19 @@ def test_a_missing_source_names_the_override_that_does_without(tmp_path):
 
 def test_covidnets_ratings_fill_gaps_by_file_stem(tmp_path):
     cohort = Cohort("set", pd.DataFrame({"name": ["a.png", "b.png", "c.png"], "extent": [1, np.nan, np.nan]}))
-    assert with_covidnet_ratings(cohort, tmp_path) is cohort
+    without = with_covidnet_ratings(cohort, tmp_path)
+    assert without.films.equals(cohort.films) and "download --only covidnet" in without.notes[0]
     (tmp_path / "ratings").mkdir()
     (tmp_path / "ratings/covidnet.csv").write_text(
         "filename,Geographic,Opacity\na.jpg,2,3\nb.jpg,4,5\nc.jpg,,\n"
     )
     films = with_covidnet_ratings(cohort, tmp_path).films
     np.testing.assert_array_equal(films[["extent", "ralo_opacity"]], [[1, 3], [4, 5], [np.nan, np.nan]])
+
+    # Where Cohen gives an opacity, COVID-Net's is the same number, and so not on RALO's scale.
+    cohort.films["opacity"] = [3, np.nan, np.nan]
+    films = with_covidnet_ratings(cohort, tmp_path).films
+    np.testing.assert_array_equal(films["ralo_opacity"], [np.nan, 5, np.nan])
 
 
 def test_covid_qu_ex_keeps_its_test_split_and_leaks_to_no_other_set(tmp_path):

@@ -35,7 +35,7 @@ class Data:
     dropped: pd.DataFrame  # what was left out, and why
     scales: list[Scale]  # that any cohort is rated on
     sources: dict[str, str]  # digests of "training" and "masks" before their overlap was removed
-    notes: list[str]  # of columns that were not read
+    notes: list[str]  # of columns and tables that were not read
 
     @property
     def training(self) -> pd.DataFrame:
@@ -89,7 +89,7 @@ class _Loaded:
 
 
 def check(settings: Settings) -> tuple[Examination, list[str]]:
-    """The data's examination, and notes on the columns that were not read."""
+    """The data's examination, and notes on the columns and tables that were not read."""
     loaded = _load(settings)
     return Examination(**loaded.arguments(settings)), loaded.notes
 

@@ -8,7 +8,7 @@ import pandas as pd
 from mavidh.data.cohort import Cohort
 from mavidh.data.problems import Problem
 from mavidh.data.sources.covidnet import with_covidnet_ratings
-from mavidh.data.sources.layout import public_path
+from mavidh.data.sources.layout import absent_ratings_note, public_path
 from mavidh.data.table.cells import Cells, is_frontal_view, is_radiograph
 from mavidh.data.table.spreadsheet import read_table
 from mavidh.tasks.scale import built_in_scales
@@ -57,7 +57,9 @@ def load_cohen(data_dir: str | Path, *, covidnet: bool = False) -> Cohort:
         for cell in unreadable
         for row in films["row"][films["name"] == cell.name]
     )
-    cohort = Cohort("cohen", films, builtin=True, problems=problems, passed_over=passed_over)
+    tables = {"brixia": ("brixia.csv", "brixia"), "extent": ("extent-opacity.csv", "cohen")}
+    notes = tuple(absent_ratings_note(*tables[scale]) for scale in tables if scale not in films)
+    cohort = Cohort("cohen", films, builtin=True, problems=problems, passed_over=passed_over, notes=notes)
     return with_covidnet_ratings(cohort, data_dir) if covidnet else cohort
 
 

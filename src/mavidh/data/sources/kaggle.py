@@ -9,17 +9,26 @@ from mavidh.errors import MavidhError
 
 @dataclass(frozen=True)
 class KaggleSource:
-    """Of the data set `handle`, the innermost folder called `part` is kept, as `name` in the data folder."""
+    """Of the data set `handle`, the innermost folder called `part` is kept, as `name` in the data folder.
+
+    A folder called `sign` somewhere within it shows that it is there.
+    """
 
     name: str
     handle: str
     part: str
+    sign: str
 
     def fetch(self, root: Path) -> int:
         """Gives the number of files that it added. The folder appears whole or not at all."""
         target, scratch = root / self.name, root / ".download" / self.name
-        if target.exists() and any(target.iterdir()):
+        if any(target.rglob(self.sign)):
             return 0
+        if stray := next(target.glob("*"), None):
+            raise MavidhError(
+                f"{target} holds {stray.name} and no folder {self.sign!r}. Unpack the data set there,"
+                " or empty that folder."
+            )
         try:
             import kagglehub
         except ImportError as error:

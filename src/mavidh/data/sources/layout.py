@@ -28,3 +28,10 @@ def find_public(data_dir: str | Path, source: str, name: str, *, without: str) -
             f" or train without it: add {without}"
         )
     return found
+
+
+def absent_ratings_note(table: str, source: str) -> str:
+    return (
+        f"ratings/{table} is missing, so its ratings are neither learnt nor reported on."
+        f" `mavidh download --only {source}` fetches it."
+    )

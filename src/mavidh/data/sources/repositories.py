@@ -84,7 +84,9 @@ SOURCES: tuple[Source | KaggleSource, ...] = (
             "ralo/RALO-Dataset.zip": "RALO-Dataset.zip",
         },
     ),
-    KaggleSource("covid-qu-ex", "anasmohammedtahir/covidqu", "Infection Segmentation Data"),
+    KaggleSource(
+        "covid-qu-ex", "anasmohammedtahir/covidqu", "Infection Segmentation Data", "infection masks"
+    ),
     Source(
         "published",
         "https://github.com/dougpsg/covid_mavidh_icufeatures_scoring.git",
