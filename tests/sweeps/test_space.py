@@ -119,6 +119,20 @@ def test_the_winner_is_the_first_written_point_close_to_the_best(objective, erro
         assert board.table["name"].tolist() == ["depth=3", "depth=4", "depth=2", PROJECTION, "depth=1"]
 
 
+@pytest.mark.parametrize("chance", ["seed", "network.fold"])
+def test_a_lucky_seed_or_fold_wins_nothing(chance):
+    space, _ = space_of("depth=1,2", f"{chance}=0,1")
+    trials = []
+    for point, value in zip(space.points(), [0.5, 0.9, 0.7, 0.8], strict=True):
+        distributions = dict.fromkeys(point, optuna.distributions.IntDistribution(0, 1))
+        trial = optuna.create_trial(value=value, params=point, distributions=distributions)
+        trial.number, trial.user_attrs["result"] = len(trials), {"run": "id", "cv/auroc": value}
+        trials.append(trial)
+    board = rank(trials, space, "cv/auroc", 0)
+    assert space.overrides(board.winner.params) == ["depth=2", f"{chance}=0"]
+    assert board.table["mean of repeats"].tolist() == pytest.approx([0.75, 0.75, 0.7, 0.7])
+
+
 def test_values_from_a_yaml_file_stay_as_they_were_written():
     configured = {
         "a": {None: {"b": [1, 2]}, "NoneSuch": None, "x y,z": None},

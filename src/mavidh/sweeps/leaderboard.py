@@ -1,7 +1,9 @@
 """Ranking a sweep's trials, and choosing its winner."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -11,6 +13,7 @@ from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, lower_is_bett
 from mavidh.sweeps.space import Space
 
 PROJECTION = "projection alone"
+MEAN = "mean of repeats"
 STATES = {TrialState.COMPLETE: "finished", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 _COUNTS = ("cv/films", "cv/refused")
 
@@ -29,16 +32,20 @@ def rank(
     standard_errors: float,
     headlines: Sequence[str] = (SCORER_OBJECTIVE,),
 ) -> Leaderboard:
-    """The best of many noisy figures is partly luck, so an earlier-written point close to it may win."""
+    """The best of many noisy figures is partly luck, so an earlier-written point close to it may win.
+
+    Trials that differ only by a seed or a fold are repeats, and are ranked by their mean.
+    """
     sign, error = 1 if lower_is_better(objective) else -1, standard_error_of(objective)
     finished = [each for each in trials if each.state == TrialState.COMPLETE]
-    best = min(finished, key=lambda each: (sign * each.values[0], space.order(each.params)), default=None)
+    means = _means_of_repeats(finished, space)
+    best = min(finished, key=lambda each: (sign * means[each.number], space.order(each.params)), default=None)
     margin = result(best).get(error, 0) if best else 0
 
     def within(trial: FrozenTrial, errors: float) -> bool:
         if best is None or trial.state != TrialState.COMPLETE:
             return False
-        return abs(trial.values[0] - best.values[0]) <= errors * margin
+        return abs(means[trial.number] - means[best.number]) <= errors * margin
 
     close = [each for each in finished if within(each, standard_errors)]
     winner = min(close, key=lambda each: space.order(each.params), default=None)
@@ -48,6 +55,7 @@ def rank(
         {
             "name": space.title(each.params),
             **{name: result(each).get(name) for name in (objective, error, *headlines, *_COUNTS)},
+            MEAN: means.get(each.number),
             "note": notes.get(each.number) or result(each).get("reason", ""),
             "state": STATES[each.state],
             **space.varied(each.params),
@@ -65,16 +73,34 @@ def rank(
         {
             "name": PROJECTION,
             SCORER_OBJECTIVE: auroc,
+            MEAN: auroc if objective == SCORER_OBJECTIVE else None,
             "cv/films": films,
             "note": "sees no lungs",
             "state": "baseline",
         }
         for auroc, films in sorted(baselines)
     ]
-    table = pd.DataFrame(rows).astype({objective: float})
-    table = table.sort_values(objective, ascending=sign > 0, kind="stable", ignore_index=True)
+    table = pd.DataFrame(rows).astype({objective: float, MEAN: float})
+    table = table.sort_values(MEAN, ascending=sign > 0, kind="stable", ignore_index=True)
+    if not any(map(_is_chance, space.varying(nested=True))):
+        del table[MEAN]
     last = ["run"]
     return Leaderboard(table[[*table.columns.drop(last), *last]].dropna(axis=1, how="all"), best, winner)
+
+
+def _means_of_repeats(finished: list[FrozenTrial], space: Space) -> dict[int, float]:
+    """By each trial's number."""
+    repeats = defaultdict[frozenset[tuple[str, str]], list[FrozenTrial]](list)
+    for trial in finished:
+        recipe = frozenset(pair for pair in space.varied(trial.params).items() if not _is_chance(pair[0]))
+        repeats[recipe].append(trial)
+    return {
+        trial.number: fmean(each.values[0] for each in alike) for alike in repeats.values() for trial in alike
+    }
+
+
+def _is_chance(key: str) -> bool:
+    return key.rpartition(".")[2] in ("seed", "random_state", "fold")
 
 
 def result(trial: FrozenTrial) -> dict[str, Any]:

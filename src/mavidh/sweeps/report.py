@@ -12,7 +12,7 @@ from mavidh.errors import redact
 from mavidh.evaluation.metrics.objectives import SCORER_OBJECTIVE, lower_is_better, standard_error_of
 from mavidh.evaluation.report.plotting import save
 from mavidh.evaluation.tables import write_table
-from mavidh.sweeps.leaderboard import PROJECTION, STATES, Leaderboard, rank, result
+from mavidh.sweeps.leaderboard import MEAN, PROJECTION, STATES, Leaderboard, rank, result
 from mavidh.sweeps.plan import Plan
 from mavidh.sweeps.plots import explained_shares, history, importances
 from mavidh.sweeps.stored import LEADERBOARD
@@ -83,7 +83,8 @@ def summary(board: Leaderboard, plan: Plan) -> str:
     table = board.table[board.table["state"].isin(["finished", "baseline"])].reset_index(drop=True)
     shown = table[(table.index < _ROWS) | (table["name"] == PROJECTION) | (table["note"] == "winner")]
     error = standard_error_of(plan.objective)
-    wanted = [name for name in dict.fromkeys([plan.objective, error, plan.headlines[0]]) if name in shown]
+    figures = dict.fromkeys([plan.objective, error, MEAN, plan.headlines[0]])
+    wanted = [name for name in figures if name in shown]
     columns = shown.set_index("name")[[*wanted, "note", "run"]].rename_axis(None).rename(columns={error: "±"})
     counts = board.table["state"].value_counts()
     lines = [
