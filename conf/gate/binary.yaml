@@ -7,6 +7,8 @@ checks:
   - { name: min_auroc_low, title: "validation AUROC, lower end", cohort: validation, metric: auroc_low, above: 0.5 }
   - { name: not_icu_lowest, title: "'not ICU' has the lowest median", cohort: validation, metric: not_icu_lowest, holds: true }
   - { name: max_auroc_drop, title: AUROC less the champion's, cohort: champion, metric: difference, max_drop: 0.03 }
+  # A cohort need not be rated, so this decides only if it is given a limit.
+  - { name: max_relative_mae_rise, title: ratings' relative MAE under the champion's, cohort: champion, metric: ratings/difference, max_drop: null }
 
   # Too noisy to decide by on a cohort as small as Hannover's. `gate=strict` switches the first three on.
   - { name: full_trend, title: full group trend, cohort: validation, metric: trend/follows, holds: false }

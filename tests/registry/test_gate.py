@@ -139,6 +139,18 @@ def test_results_from_different_cohorts_are_not_compared(registry):
             Pairing.find(ours, validated_on(ours, other))
 
 
+def test_a_binary_model_can_be_held_to_the_champions_ratings(registry):
+    good = evidence(1)
+    films, limit = good.cohorts["validation"], gate("gate.max_relative_mae_rise=0.02")
+    worse = validated_on(good, films.assign(predicted_extent=films["predicted_extent"] + 3))
+    (check,) = (check for check in Pairing.find(worse, good).checks(limit) if check.passed is False)
+    assert check.found.startswith("-0.") and check.found.endswith("in extent")
+    assert failures(Pairing.find(good, worse).checks(limit)) == []
+    unrated = validated_on(good, films.filter(regex="^(?!predicted_)"))
+    assert failures(Pairing.find(good, unrated).checks(gate())) == []
+    assert failures(Pairing.find(good, unrated).checks(limit)) == [check.name]
+
+
 def test_a_slower_model_fails_the_latency_check(registry):
     with model_folder(f"models:/{NAME}/1") as folder:
         quick, slow = open_folder(folder), open_folder(folder)

@@ -22,7 +22,9 @@ RELEASED_DEFAULTS = {
     "full_trend": False,
 }
 # What has been added since only reports, so a version that passed still does.
-DEFAULTS = RELEASED_DEFAULTS | dict.fromkeys(["max_flag_rate", "max_move", "max_text_move"])
+DEFAULTS = RELEASED_DEFAULTS | dict.fromkeys(
+    ["max_flag_rate", "max_move", "max_text_move", "max_relative_mae_rise"]
+)
 
 
 def rules(*overrides, kind="binary"):

@@ -1,18 +1,20 @@
 """The gate's comparison of a version's answers with the champion's, film for film."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from mavidh.data.columns import prediction_column
 from mavidh.errors import MavidhError
 from mavidh.evaluation.metrics.comparison import paired_difference
 from mavidh.registry.checks import learnt
 from mavidh.registry.evidence import VALIDATION, Evidence
 from mavidh.registry.gate import Gate
 from mavidh.registry.verdict import Check, Figure
+from mavidh.tasks.scale import built_in_scales
 from mavidh.tasks.task import Task
 
 COMPARABLE = "comparable with the champion"
@@ -64,7 +66,21 @@ class Pairing:
         figures["ap_films/difference"] = Figure.of(
             paired_difference(self.ours[bedside], self.theirs[bedside], self.task)
         )
+        figures["ratings/difference"] = self._ratings_difference()
         yield from (rule.check(figures[rule.metric]) for rule in gate.paired_rules)
+
+    def _ratings_difference(self) -> Figure:
+        """The fall in relative MAE, on the built-in scale where it is least."""
+        changes = {
+            name: paired_difference(self.ours, self.theirs, Task(scale))
+            for name, scale in built_in_scales().items()
+            if not scale.classes and {name, prediction_column(name)} <= {*self.ours}
+            if prediction_column(name) in self.theirs and self.ours[name].count()
+        }
+        if not (defined := [name for name, change in changes.items() if change.defined]):
+            return Figure(np.nan, "these films have no rating that both models give")
+        figure = Figure.of(changes[worst := min(defined, key=lambda name: changes[name].value)])
+        return replace(figure, detail=f"{figure.detail} in {worst}")
 
 
 def _row_for_row(

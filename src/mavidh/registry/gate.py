@@ -17,7 +17,10 @@ from mavidh.tasks.task import Kind
 #: In a cohort's place, this stands for the comparison with the champion, which has these metrics.
 CHAMPION = "champion"
 LATENCY = "latency_ratio"
-_CHAMPION_METRICS = ("difference", "difference_low", "difference_high", "ap_films/difference", LATENCY)
+_CHAMPION_METRICS = (
+    *("difference", "difference_low", "difference_high"),
+    *("ap_films/difference", "ratings/difference", LATENCY),
+)
 
 _BOUNDS = {
     "min": ("at least", operator.ge),
