@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from mavidh.errors import MavidhError
@@ -18,9 +19,6 @@ class ScoreLog:
     def __init__(self, table: Path, pictures_of: Callable[[Path], list[Path]]):
         self._table, self._pictures_of = table.resolve(), pictures_of
         self._path = self._table.parent / f".{self._table.name}.films"
-        records = list(self._read())
-        self._stamps = {film: stamp for film, stamp, _ in records}
-        self._owners = {picture: film for film, _, pictures in records for picture in pictures}
 
     def has_changed(self, film: Path) -> bool:
         """Since it was scored. Discs reuse their file names."""
@@ -28,9 +26,10 @@ class ScoreLog:
 
     def check_pictures(self, films: Iterable[Path]) -> None:
         """A picture's path leaves out the input's folder, so one from another folder may have taken it."""
-        for film in filter(Path.exists, films) if self._owners else ():
+        owners = {picture: film for film, _, pictures in self._read() for picture in pictures}
+        for film in filter(Path.exists, films) if owners else ():
             for picture in filter(Path.exists, self._pictures_of(film)):
-                if (owner := self._owners.get(identity(picture), identity(film))) != identity(film):
+                if (owner := owners.get(identity(picture), identity(film))) != identity(film):
                     raise MavidhError(
                         f"{picture} is of {owner}, and {film} would take its place."
                         " Choose another folder for these pictures."
@@ -47,6 +46,10 @@ class ScoreLog:
         with suppress(OSError), self._path.open("a") as log:
             record = identity(film), _stamp(film), [*map(identity, self._pictures_of(film))]
             log.write(f"\n{json.dumps(record)}")  # after any half line that a kill has left
+
+    @cached_property
+    def _stamps(self) -> dict[str, list[int]]:
+        return {film: stamp for film, stamp, _ in self._read()}
 
     def _read(self) -> Iterator[tuple[str, list[int], list[str]]]:
         with suppress(OSError):

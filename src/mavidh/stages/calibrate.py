@@ -127,9 +127,11 @@ def _fit(
 ) -> _Fitted:
     """Each scale that the table is rated on gets new intervals. With few labels, nothing else changes."""
     manifest, films = model.manifest, before.films
-    shortage = Calibrator(manifest.task).shortage(films[films["score"].notna()], settings.folds)
-    if manifest.task.scale or settings.asks_for_threshold or not shortage:
-        fitted = _fit_calibration(model, before, readings, settings)
+    calibrator = Calibrator(manifest.task, settings.sensitivity, settings.specificity)
+    if not (shortage := calibrator.shortage(films[films["score"].notna()], settings.folds)):
+        fitted = _fit_calibration(calibrator, model, before, readings, settings)
+    elif manifest.task.scale or settings.asks_for_threshold:
+        raise MavidhError(shortage)
     elif fit_margins(films, manifest.scales):
         print(f"{shortage} So only the intervals are fitted.")
         fitted = _Fitted(manifest.calibration, manifest.threshold, films, intervals_only=True)
@@ -145,17 +147,18 @@ def _fit(
 
 
 def _fit_calibration(
-    model: StoredModel, before: ScoredCohort, readings: pd.DataFrame, settings: CalibrationSettings
+    calibrator: Calibrator,
+    model: StoredModel,
+    before: ScoredCohort,
+    readings: pd.DataFrame,
+    settings: CalibrationSettings,
 ) -> _Fitted:
     """An earlier calibration is replaced, and not built on."""
     task = model.manifest.task
-    calibrator = Calibrator(task, settings.sensitivity, settings.specificity)
     uncalibrated = Pipeline(model.bundle, draft=replace(model.manifest, calibration=None))
     films = before.films.assign(**served_scores(uncalibrated, readings))
     films = films.drop(columns=["learnt", "subset_unseen"], errors="ignore")
     scored = films[films["score"].notna()]
-    if shortage := calibrator.shortage(scored, settings.folds):
-        raise MavidhError(shortage)
     if not (calibration := calibrator.fit(scored)).slope > 0:
         raise MavidhError(
             f"{model.pipeline.label} does not rank the films of {before.title} as their {task.target} does,"
