@@ -132,6 +132,11 @@ def test_a_lucky_seed_or_fold_wins_nothing(chance):
     assert space.overrides(board.winner.params) == ["depth=2", f"{chance}=0"]
     assert board.table["mean of repeats"].tolist() == pytest.approx([0.75, 0.75, 0.7, 0.7])
 
+    trials[0].state = TrialState.PRUNED
+    assert rank(trials, space, "cv/auroc", 0).winner is board.winner
+    trials[2].state = TrialState.FAIL
+    assert rank(trials, space, "cv/auroc", 0).winner is trials[1]
+
 
 def test_values_from_a_yaml_file_stay_as_they_were_written():
     configured = {

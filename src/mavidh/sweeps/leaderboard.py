@@ -23,6 +23,7 @@ class Leaderboard:
     table: pd.DataFrame  # best first
     best: FrozenTrial | None  # None if no trial finished
     winner: FrozenTrial | None
+    means: dict[int, float]  # what each trial is ranked by, under its number
 
 
 def rank(
@@ -37,15 +38,13 @@ def rank(
     Trials that differ only by a seed or a fold are repeats, and are ranked by their mean.
     """
     sign, error = 1 if lower_is_better(objective) else -1, standard_error_of(objective)
-    finished = [each for each in trials if each.state == TrialState.COMPLETE]
-    means = _means_of_repeats(finished, space)
+    means = _means_of_repeats(trials, space)
+    finished = [each for each in trials if each.number in means]
     best = min(finished, key=lambda each: (sign * means[each.number], space.order(each.params)), default=None)
     margin = result(best).get(error, 0) if best else 0
 
     def within(trial: FrozenTrial, errors: float) -> bool:
-        if best is None or trial.state != TrialState.COMPLETE:
-            return False
-        return abs(means[trial.number] - means[best.number]) <= errors * margin
+        return best is not None and abs(means[trial.number] - means[best.number]) <= errors * margin
 
     close = [each for each in finished if within(each, standard_errors)]
     winner = min(close, key=lambda each: space.order(each.params), default=None)
@@ -85,18 +84,28 @@ def rank(
     if not any(map(_is_chance, space.varying(nested=True))):
         del table[MEAN]
     last = ["run"]
-    return Leaderboard(table[[*table.columns.drop(last), *last]].dropna(axis=1, how="all"), best, winner)
+    return Leaderboard(
+        table[[*table.columns.drop(last), *last]].dropna(axis=1, how="all"), best, winner, means
+    )
 
 
-def _means_of_repeats(finished: list[FrozenTrial], space: Space) -> dict[int, float]:
-    """By each trial's number."""
-    repeats = defaultdict[frozenset[tuple[str, str]], list[FrozenTrial]](list)
-    for trial in finished:
-        recipe = frozenset(pair for pair in space.varied(trial.params).items() if not _is_chance(pair[0]))
-        repeats[recipe].append(trial)
-    return {
-        trial.number: fmean(each.values[0] for each in alike) for alike in repeats.values() for trial in alike
-    }
+def _means_of_repeats(trials: list[FrozenTrial], space: Space) -> dict[int, float]:
+    """By each finished trial's number.
+
+    A recipe with a pruned or failed repeat has none, as only its luck is left, unless no recipe is whole.
+    """
+    recipes = defaultdict[frozenset[tuple[str, str]], list[FrozenTrial]](list)
+    for trial in trials:
+        choices = (pair for pair in space.varied(trial.params).items() if not _is_chance(pair[0]))
+        recipes[frozenset(choices)].append(trial)
+    means, whole = {}, {}
+    for repeats in recipes.values():
+        finished = [each for each in repeats if each.state == TrialState.COMPLETE]
+        mean = {trial.number: fmean(each.values[0] for each in finished) for trial in finished}
+        means |= mean
+        if {space.title(each.params) for each in repeats} == {space.title(each.params) for each in finished}:
+            whole |= mean
+    return whole or means
 
 
 def _is_chance(key: str) -> bool:

@@ -51,7 +51,10 @@ def report(sweep: Sweep) -> Leaderboard:
         write_table(board.table.round(4), Path(scratch, LEADERBOARD))
         if board.best and board.winner:
             won = result(board.winner)
-            metrics |= {"sweep/best": result(board.best)[plan.objective], "sweep/winner": won[plan.objective]}
+            metrics |= {
+                "sweep/best": board.means[board.best.number],
+                "sweep/winner": board.means[board.winner.number],
+            }
             note = indent(summary(board, plan), "    ")  # a code block, in which users' text is not Markdown
             _mark_winner(sweep.run, winner := Run(won["run"]))
             describe(sweep.run, f"{links({'The winner': run_page(winner)})}\n\n{note}")
