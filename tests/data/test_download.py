@@ -158,6 +158,8 @@ def kaggle(monkeypatch, tmp_path):
 
 def test_only_the_used_part_of_a_kaggle_set_is_kept_and_a_failure_stops_no_other(kaggle, source, tmp_path):
     data, wanted = tmp_path / "data", KaggleSource("masks", "owner/set", "Part", "Test")
+    (data / "masks").mkdir(parents=True)
+    (data / "masks/.DS_Store").touch()
     with pytest.raises(
         MavidhError, match=r"gone: Kaggle did not give owner/gone .*\n  masks: fetched 1 file\n  set: fetched"
     ):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mavidh.data.columns import prediction_column
 from mavidh.errors import MavidhError
-from mavidh.evaluation.metrics.comparison import paired_difference
+from mavidh.evaluation.metrics.comparison import FEWEST_PATIENTS, paired_difference
 from mavidh.registry.checks import learnt
 from mavidh.registry.evidence import VALIDATION, Evidence
 from mavidh.registry.gate import Gate
@@ -71,14 +71,15 @@ class Pairing:
 
     def _ratings_difference(self) -> Figure:
         """The fall in relative MAE, on the built-in scale where it is least."""
+        ours, shared = self.ours, set(self.ours) & set(self.theirs)
         changes = {
-            name: paired_difference(self.ours, self.theirs, Task(scale))
+            name: paired_difference(ours, self.theirs, Task(scale))
             for name, scale in built_in_scales().items()
-            if not scale.classes and {name, prediction_column(name)} <= {*self.ours}
-            if prediction_column(name) in self.theirs and self.ours[name].count()
+            if not scale.classes and name in ours and prediction_column(name) in shared
+            if ours["patient"][ours[name].notna()].nunique() >= FEWEST_PATIENTS
         }
         if not (defined := [name for name, change in changes.items() if change.defined]):
-            return Figure(np.nan, "these films have no rating that both models give")
+            return Figure(np.nan, "too few patients have a rating that both models give")
         figure = Figure.of(changes[worst := min(defined, key=lambda name: changes[name].value)])
         return replace(figure, detail=f"{figure.detail} in {worst}")
 

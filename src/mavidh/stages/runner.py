@@ -204,7 +204,7 @@ class Runner:
             self.data,
             finder,
             members or self.settings.cache / "network",
-            self._pretrained,
+            self._pretrained(),
         )
 
     @classmethod
@@ -260,7 +260,8 @@ class Runner:
         taken = {part: source and source.manifest.checksum for part, source in sources.items()}
         extractor = None
         if settings.network and self.fine_tunes:
-            extractor = self._pretrained
+            self._check_held_out()
+            extractor = self._pretrained()
         elif not sources["features"]:
             extractor = self._frozen_extractor()[0].folder.name
         rest = settings.without(*_COVERED_BY_HASHES, *_HARMLESS)
@@ -326,6 +327,7 @@ class Runner:
             )
         assert settings.preprocess
         if self.fine_tunes:
+            self._check_held_out()
             return Networks(screen, segmenter, *self.fine_tuning().part(), settings.preprocess)
         features, layout = self._frozen_extractor()
         if settings.student:
@@ -333,10 +335,10 @@ class Runner:
             features = train_student(settings, self.data, finder, features.graph, layout)
         return Networks(screen, segmenter, features, layout, settings.preprocess)
 
-    @cached_property
+    def _check_held_out(self) -> None:
+        self._once("held out", lambda: check_held_out(self.settings, self.data), _AFTER_NETWORKS)
+
     def _pretrained(self) -> str:
-        """A digest of what the network starts from. Raises if it could not be built, or judged."""
-        check_held_out(self.settings, self.data)
         return self._memo.once(lambda: check_network(self.settings, self.data), self.settings.network)
 
     def _frozen_extractor(self) -> tuple[ReadyPart, FeatureLayout]:

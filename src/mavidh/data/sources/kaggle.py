@@ -24,7 +24,7 @@ class KaggleSource:
         target, scratch = root / self.name, root / ".download" / self.name
         if any(target.rglob(self.sign)):
             return 0
-        if stray := next(target.glob("*"), None):
+        if stray := next(target.glob("[!.]*"), None):
             raise MavidhError(
                 f"{target} holds {stray.name} and no folder {self.sign!r}. Unpack the data set there,"
                 " or empty that folder."
@@ -44,6 +44,8 @@ class KaggleSource:
             raise MavidhError(f"Kaggle's {self.handle} has no folder {self.part}")
         # In Kaggle's own notebooks the data is mounted elsewhere, and read-only.
         kept = found[-1] if whole.is_relative_to(scratch) else shutil.copytree(found[-1], scratch / "copy")
+        # A file manager leaves one in any folder that it shows.
+        (target / ".DS_Store").unlink(missing_ok=True)
         kept.replace(target)
         shutil.rmtree(scratch)
         return sum(file.is_file() for file in target.rglob("*"))

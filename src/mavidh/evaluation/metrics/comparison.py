@@ -10,7 +10,7 @@ from mavidh.evaluation.metrics.intervals import RESAMPLES, Interval, bootstrap, 
 from mavidh.evaluation.metrics.statistics import Statistic, auroc, kappa, mae
 from mavidh.tasks.task import Task
 
-_FEWEST_PATIENTS = 5  # a bootstrap of fewer is too sure of itself
+FEWEST_PATIENTS = 5  # a bootstrap of fewer is too sure of itself
 
 
 def rivals(films: pd.DataFrame) -> list[str]:
@@ -36,7 +36,7 @@ class Comparison:
     ) -> Comparison:
         """From each one's statistic for each resample. `patients` are those of the smaller class."""
         intervals = Interval.of(ours), Interval.of(theirs), Interval.of(ours - theirs)
-        return cls(films, *intervals, patients >= _FEWEST_PATIENTS, more_is_better)
+        return cls(films, *intervals, patients >= FEWEST_PATIENTS, more_is_better)
 
     @property
     def verdict(self) -> str:

@@ -48,7 +48,8 @@ class Backbone(Extractor):
 def _timm_model(model: str, layers: tuple[int, ...], size: int, options: dict[str, Any]) -> Any:
     settings = {"pretrained": True, "features_only": True, "out_indices": layers, "in_chans": 1}
     try:
-        if "img_size" in timm.models.resolve_model_input_args(model, {"img_size": size}):
+        asked, cache = {"img_size": size}, options.get("cache_dir")
+        if "img_size" in timm.models.resolve_model_input_args(model, asked, cache_dir=cache):
             settings["img_size"] = size
         return timm.create_model(model, **settings | options)
     except KeyError as error:
