@@ -98,7 +98,7 @@ def _means_of_repeats(trials: list[FrozenTrial], space: Space) -> dict[int, floa
     for trial in trials:
         choices = (pair for pair in space.varied(trial.params).items() if not _is_chance(pair[0]))
         recipes[frozenset(choices)].append(trial)
-    means, whole = {}, {}
+    means, whole = dict[int, float](), dict[int, float]()
     for repeats in recipes.values():
         finished = [each for each in repeats if each.state == TrialState.COMPLETE]
         mean = {trial.number: fmean(each.values[0] for each in finished) for trial in finished}
