@@ -26,7 +26,7 @@ class ScoreLog:
 
     def check_pictures(self, films: Iterable[Path]) -> None:
         """A picture's path leaves out the input's folder, so one from another folder may have taken it."""
-        owners = {picture: film for film, _, pictures in self._read() for picture in pictures}
+        owners = {picture: film for film, _, pictures in self._records for picture in pictures}
         for film in filter(Path.exists, films) if owners else ():
             for picture in filter(Path.exists, self._pictures_of(film)):
                 if (owner := owners.get(identity(picture), identity(film))) != identity(film):
@@ -49,7 +49,11 @@ class ScoreLog:
 
     @cached_property
     def _stamps(self) -> dict[str, list[int]]:
-        return {film: stamp for film, stamp, _ in self._read()}
+        return {film: stamp for film, stamp, _ in self._records}
+
+    @cached_property
+    def _records(self) -> list[tuple[str, list[int], list[str]]]:
+        return list(self._read())
 
     def _read(self) -> Iterator[tuple[str, list[int], list[str]]]:
         with suppress(OSError):
