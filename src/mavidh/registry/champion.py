@@ -66,7 +66,8 @@ class Pairing:
         figures["ap_films/difference"] = Figure.of(
             paired_difference(self.ours[bedside], self.theirs[bedside], self.task)
         )
-        figures["ratings/difference"] = self._ratings_difference()
+        if any(rule.metric == "ratings/difference" for rule in gate.paired_rules):
+            figures["ratings/difference"] = self._ratings_difference()
         yield from (rule.check(figures[rule.metric]) for rule in gate.paired_rules)
 
     def _ratings_difference(self) -> Figure:
